@@ -5,11 +5,10 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/charmbracelet/x/ansi"
-
 	"flotilla/backend/cloud"
 	"flotilla/backend/inventory"
 	"flotilla/backend/report"
+	"flotilla/ui"
 )
 
 const (
@@ -70,7 +69,7 @@ func (t *table) print(rows []*inventory.Row) error {
 func (t *table) measure(rows []*inventory.Row) {
 	for _, row := range rows {
 		for i, c := range t.columns {
-			t.widths[i] = max(t.widths[i], ansi.StringWidth(cloud.Clean(c.Cell(row.Resource).Text)))
+			t.widths[i] = max(t.widths[i], ui.Width(cloud.Clean(c.Cell(row.Resource).Text)))
 		}
 	}
 }
@@ -101,7 +100,7 @@ func (t *table) write(w *bufio.Writer, cell func(cloud.Column) (string, report.T
 	line, owed := w.AvailableBuffer(), 0
 	for i, c := range t.columns {
 		text, tone := cell(c)
-		padding := t.widths[i] - ansi.StringWidth(text)
+		padding := t.widths[i] - ui.Width(text)
 		if c.Numeric {
 			owed, padding = owed+padding, 0
 		}

@@ -3,10 +3,11 @@ package otc
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"flotilla/backend/cloud"
 	"flotilla/backend/lists"

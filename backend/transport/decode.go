@@ -1,12 +1,13 @@
 package transport
 
 import (
-	"encoding/json"
 	"errors"
 	"reflect"
 	"strconv"
 	"strings"
 	"time"
+
+	json "github.com/go-json-experiment/json/v1"
 
 	"flotilla/backend/cloud"
 )
@@ -19,8 +20,9 @@ func Decode(body []byte, into any) error {
 	err := json.Unmarshal(body, into)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		// A list that is something else must not pass for an empty one.
-		top := strings.Count(mismatch.Field, ".") == 0 && mismatch.Type.Kind() == reflect.Slice && mismatch.Type.Elem().Kind() != reflect.String
-		if mismatch.Field != "" && !top {
+		top := !strings.Contains(mismatch.Field, ".") && mismatch.Type.Kind() == reflect.Slice && mismatch.Type.Elem().Kind() != reflect.String
+		// The path of an item of a bare list is only its index.
+		if named := strings.Trim(mismatch.Field, "0123456789.") != ""; named && !top {
 			return nil
 		}
 	}

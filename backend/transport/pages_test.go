@@ -94,4 +94,10 @@ func TestDecodeForgivesOddFieldsButNotAMissingList(t *testing.T) {
 			t.Errorf("%q gave %v", body, err)
 		}
 	}
+	if err := transport.Decode([]byte(`["a"]`), &r.Items); err == nil {
+		t.Error("a bare list of something else was taken")
+	}
+	if err := transport.Decode([]byte(`[{"tags":{},"NAME":"a"}]`), &r.Items); err != nil || r.Items[0].Name != "a" {
+		t.Errorf("a bare list with an odd field gave %+v, %v", r.Items, err)
+	}
 }

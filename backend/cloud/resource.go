@@ -54,11 +54,19 @@ func (r Ref) Container() Ref {
 }
 
 // Key identifies r among all resources of all accounts. A rename keeps it.
-func (r Ref) Key() string {
+func (r Ref) Key() string { return string(r.AppendKey(make([]byte, 0, 256))) }
+
+// AppendKey appends Key.
+func (r Ref) AppendKey(key []byte) []byte {
 	if r.Parent != nil {
-		return r.Parent.Key() + "/" + string(r.Kind) + "/" + r.ID
+		key = r.Parent.AppendKey(key)
+	} else {
+		key = append(key, r.Account...)
+		key = append(append(key, '/'), r.Region...)
+		key = append(append(key, '/'), r.Project...)
 	}
-	return r.Account + "/" + r.Region + "/" + r.Project + "/" + string(r.Kind) + "/" + r.ID
+	key = append(append(key, '/'), r.Kind...)
+	return append(append(key, '/'), r.ID...)
 }
 
 // Path names r for people, with its parents: "shop-prod/general".

@@ -18,6 +18,7 @@ import (
 
 	"flotilla/backend/atomicfile"
 	"flotilla/backend/cloud"
+	"flotilla/backend/lists"
 )
 
 // Cache keeps each identity's last list of clusters, so that the dashboard has
@@ -160,41 +161,36 @@ func (f *Feed) loadCache() {
 	for _, s := range f.cachedSessions() {
 		loads.Go(func() {
 			for _, region := range f.cache.regions(s) {
-				rows := NewRows(f.info, region.Clusters)
+				listed := lists.Map(region.Clusters, func(c *cloud.Cluster) cloud.Resource { return c })
+				rows := NewRows(f.info, listed)
 				f.mu.Lock()
-				f.source(region.Region).rows = rows
-				f.changed()
+				f.take(f.source(region.Region), listed, rows)
 				f.mu.Unlock()
 			}
 		})
 	}
 	loads.Wait()
-	f.saved = f.version
+	clear(f.unsaved)
 }
 
 func (f *Feed) saveCache() {
-	f.mu.Lock()
-	if f.saved == f.version {
-		f.mu.Unlock()
-		return
-	}
-	f.saved = f.version
-	regions := map[string][]cachedRegion{}
-	for _, s := range f.sources {
-		region := cachedRegion{Region: s.ref}
-		for _, row := range s.rows {
-			listed := row.Resource
-			if fill := f.fills[row.Key]; fill != nil {
-				listed = fill.listed
+	for _, session := range f.cachedSessions() {
+		account := session.Account.Name
+		var regions []cachedRegion
+		f.mu.Lock()
+		unsaved := f.unsaved[account]
+		delete(f.unsaved, account)
+		for _, s := range f.sources {
+			if unsaved && s.ref.Account == account {
+				regions = append(regions, cachedRegion{s.ref, lists.Map(s.listed, func(r cloud.Resource) *cloud.Cluster { return r.(*cloud.Cluster) })})
 			}
-			region.Clusters = append(region.Clusters, listed.(*cloud.Cluster))
 		}
-		regions[s.ref.Account] = append(regions[s.ref.Account], region)
-	}
-	f.mu.Unlock()
-	for _, s := range f.cachedSessions() {
-		if err := f.cache.write(s, regions[s.Account.Name]); err != nil {
-			slog.Warn("saving the cache", "account", s.Account.Name, "error", err)
+		f.mu.Unlock()
+		if !unsaved {
+			continue
+		}
+		if err := f.cache.write(session, regions); err != nil {
+			slog.Warn("saving the cache", "account", account, "error", err)
 		}
 	}
 }

@@ -35,7 +35,8 @@ type Feed struct {
 
 	mu      sync.Mutex
 	sources map[string]*source
-	fills   map[string]*fill
+	// filling counts the rows whose side calls are under way.
+	filling int
 	// sweeps counts the full refreshes under way; swept is when the last began.
 	sweeps int
 	swept  time.Time
@@ -43,18 +44,24 @@ type Feed struct {
 	turn time.Time
 	// loaded is true once a full refresh has ended.
 	loaded bool
-	// rows is the arranged rows of all sources, when arranged is true.
-	rows     []*Row
-	arranged bool
-	// version counts the changes to rows, and saved is the one in the cache.
-	version, saved int
+	// rows is the arranged rows of all sources, when arranged is true. Once a
+	// snapshot has them they are lent, and must not be changed.
+	rows           []*Row
+	arranged, lent bool
+	// version counts the changes to rows.
+	version int
+	// unsaved holds the accounts whose lists differ from those in the cache.
+	unsaved map[string]bool
 }
 
 // source is what one parent last answered.
 type source struct {
-	ref  cloud.Ref
-	rows []*Row
-	err  error
+	ref cloud.Ref
+	// listed is the answer as it came, and rows are its items with their fills.
+	listed []cloud.Resource
+	rows   []*Row
+	fills  map[string]*fill
+	err    error
 	// answered is zero for rows from the cache.
 	asked, answered time.Time
 	busy            bool
@@ -98,7 +105,7 @@ func (inv *Inventory) NewFeed(q Query, cache *Cache, notify func()) *Feed {
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Feed{
 		inv: inv, query: q, info: inv.Table.Of(q.Kind), notify: notify, cache: cache, ctx: ctx, stop: stop,
-		sources: map[string]*source{}, fills: map[string]*fill{},
+		sources: map[string]*source{}, unsaved: map[string]bool{},
 	}
 	var delay time.Duration
 	if cache != nil {
@@ -158,7 +165,7 @@ func (f *Feed) Snapshot() Snapshot {
 	if !f.arranged {
 		f.rows, f.arranged = f.inv.arrange(f.info, slices.Concat(parts...)), true
 	}
-	snapshot.Rows = f.rows
+	snapshot.Rows, f.lent = f.rows, true
 	sortProblems(snapshot.Problems)
 	slices.SortFunc(snapshot.Slow, func(a, b cloud.Ref) int { return strings.Compare(a.Where(), b.Where()) })
 	return snapshot
@@ -214,11 +221,8 @@ func (f *Feed) endSweep(began time.Time, seen, blind map[string]bool) {
 		case blind[s.ref.Account] && len(s.rows) > 0:
 			s.answered = time.Time{}
 		default:
-			for _, row := range s.rows {
-				delete(f.fills, row.Key)
-			}
+			f.take(s, nil, nil)
 			delete(f.sources, key)
-			f.changed()
 		}
 	}
 	f.sweeps--
@@ -234,7 +238,7 @@ func (f *Feed) endSweep(began time.Time, seen, blind map[string]bool) {
 func (f *Feed) source(ref cloud.Ref) *source {
 	key := ref.Key()
 	if f.sources[key] == nil {
-		f.sources[key] = &source{ref: ref}
+		f.sources[key] = &source{ref: ref, fills: map[string]*fill{}}
 	}
 	return f.sources[key]
 }
@@ -251,46 +255,36 @@ func (f *Feed) begin(s *source) (wait time.Duration, free bool) {
 	return wait, true
 }
 
-// changed needs f.mu.
-func (f *Feed) changed() {
-	f.version++
-	f.arranged = false
-}
-
-// accept takes a source's answer. Rows that did not change stay the same rows.
+// accept takes a source's answer. One that is like the last changes no row.
 func (f *Feed) accept(b batch) {
 	if f.Closed() {
 		return
 	}
 	defer f.notify()
-	rows := NewRows(f.info, b.items)
+	f.mu.Lock()
+	s := f.source(b.source)
+	last := s.listed
+	f.mu.Unlock()
+
+	var rows []*Row
+	changed := b.err == nil && !slices.EqualFunc(last, b.items, func(x, y cloud.Resource) bool { return reflect.DeepEqual(x, y) })
+	if changed {
+		rows = NewRows(f.info, b.items)
+	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s := f.source(b.source)
-	if s.busy, s.err = false, b.err; b.err != nil {
-		return
+	if s.busy, s.err = false, b.err; b.err == nil {
+		s.answered = time.Now()
 	}
-	s.answered = time.Now()
-	old := make(map[string]*Row, len(s.rows))
-	for _, row := range s.rows {
-		old[row.Key] = row
+	if changed {
+		f.take(s, b.items, rows)
 	}
-	for i, row := range rows {
-		if fill := f.fills[row.Key]; fill != nil {
-			fill.listed = row.Resource
-			row = newRow(f.info, fill.patch.apply(row.Resource))
-		}
-		if was := old[row.Key]; was != nil && was.text == row.text && reflect.DeepEqual(was.Resource, row.Resource) {
-			row = was
-		}
-		delete(old, row.Key)
-		rows[i] = row
-	}
-	for key := range old {
-		delete(f.fills, key)
-	}
-	if !slices.Equal(rows, s.rows) {
-		s.rows = rows
-		f.changed()
-	}
+}
+
+// take gives a source a new list with its rows. It needs f.mu.
+func (f *Feed) take(s *source, listed []cloud.Resource, rows []*Row) {
+	s.listed, s.rows = listed, rows
+	f.version++
+	f.arranged, f.unsaved[s.ref.Account] = false, true
+	s.refill(f.info)
 }

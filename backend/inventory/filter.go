@@ -62,23 +62,25 @@ func (f Filter) Check(rows []*Row) error {
 
 // Apply returns the rows that match.
 func (f Filter) Apply(rows []*Row) []*Row {
-	for _, t := range f.terms {
-		if len(rows) == 0 {
-			break
-		}
-		matches := f.matcher(t, rows[0])
-		if matches == nil {
-			continue
-		}
-		var kept []*Row
-		for _, row := range rows {
-			if matches(row) != t.negated {
-				kept = append(kept, row)
-			}
-		}
-		rows = kept
+	if len(rows) == 0 {
+		return rows
 	}
-	return rows
+	var tests []func(*Row) bool
+	for _, t := range f.terms {
+		if matches := f.matcher(t, rows[0]); matches != nil {
+			tests = append(tests, func(row *Row) bool { return matches(row) != t.negated })
+		}
+	}
+	if len(tests) == 0 {
+		return rows
+	}
+	var kept []*Row
+	for _, row := range scan(rows) {
+		if !slices.ContainsFunc(tests, func(passes func(*Row) bool) bool { return !passes(row) }) {
+			kept = append(kept, row)
+		}
+	}
+	return kept
 }
 
 // matcher returns nil for a term that has no value yet.
@@ -90,11 +92,9 @@ func (f Filter) matcher(t term, sample *Row) func(*Row) bool {
 	case read != nil:
 		return func(row *Row) bool { return strings.Contains(read(row), t.value) }
 	case len(t.text) < idPrefix:
-		return func(row *Row) bool { return strings.Contains(row.text, t.text) }
+		return func(row *Row) bool { return strings.Contains(row.text(), t.text) }
 	}
-	return func(row *Row) bool {
-		return strings.Contains(row.text, t.text) || strings.HasPrefix(row.Base().ID, t.text)
-	}
+	return func(row *Row) bool { return strings.Contains(row.text(), t.text) || row.hasID(t.text) }
 }
 
 // reader returns how to read the column and the JSON field of that name in lower

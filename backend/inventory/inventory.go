@@ -180,6 +180,5 @@ func (inv *Inventory) arrange(info *cloud.KindInfo, rows []*Row) []*Row {
 		}
 		rows = slices.DeleteFunc(rows, func(row *Row) bool { return first[identify(row)] != row })
 	}
-	slices.SortFunc(rows, defaultOrder(info))
-	return rows
+	return inDefaultOrder(info, rows)
 }

@@ -1,40 +1,114 @@
 package inventory
 
 import (
-	"cmp"
-	"slices"
+	"iter"
+	"runtime"
 	"strings"
+	"unique"
 
 	"flotilla/backend/cloud"
 )
 
-// Row is a resource made ready for filtering and sorting. It never changes.
+// Row is a resource made ready for filtering, sorting and counting, none of which
+// has to fetch the resource itself from memory. It never changes.
 type Row struct {
 	cloud.Resource
 	// Key is the resource's Ref.Key.
 	Key string
-	// text is the searched cells in lower case, each ended by a NUL.
-	text string
+	// line is the searched cells in lower case, each ended by a NUL, and then Key.
+	line  string
+	class unique.Handle[Class]
+	// idLength is how much of the end of Key is the resource's ID.
+	idLength int
 }
 
-// NewRows returns the rows of resources of one kind.
+// Class is what rows are counted by. Only clusters have a Provider and a Version.
+type Class struct {
+	Status            cloud.Status
+	Provider, Version string
+}
+
+// Census counts the rows of each class.
+func Census(rows []*Row) map[Class]int {
+	counts := map[unique.Handle[Class]]int{}
+	for _, row := range rows {
+		counts[row.class]++
+	}
+	census := make(map[Class]int, len(counts))
+	for class, count := range counts {
+		census[class.Value()] = count
+	}
+	return census
+}
+
+// NewRows returns the rows of resources of one kind, in the same order. They share
+// their memory, so that keeping one keeps all.
 func NewRows[R cloud.Resource](info *cloud.KindInfo, resources []R) []*Row {
-	rows := make([]*Row, len(resources))
+	rows, slab := make([]*Row, len(resources)), make([]Row, len(resources))
+	var lines strings.Builder
+	line := make([]byte, 0, 256)
 	for i, r := range resources {
-		rows[i] = newRow(info, r)
+		line = line[:0]
+		for _, column := range info.Columns {
+			if searched(column) {
+				line = appendLower(line, column.Cell(r).Text)
+			}
+			line = append(line, 0)
+		}
+		cells := len(line)
+		line = r.Base().AppendKey(line)
+		if lines.Cap()-lines.Len() < len(line) {
+			const block = 32 << 10
+			lines.Reset()
+			lines.Grow(max(len(line), min(len(line)*(len(resources)-i), block)))
+		}
+		lines.Write(line)
+		kept := lines.String()[lines.Len()-len(line):]
+		slab[i] = Row{Resource: r, Key: kept[cells:], line: kept, class: unique.Make(classOf(r)), idLength: len(r.Base().ID)}
+		rows[i] = &slab[i]
 	}
 	return rows
 }
 
-func newRow(info *cloud.KindInfo, r cloud.Resource) *Row {
-	text := make([]byte, 0, 256)
-	for _, column := range info.Columns {
-		if searched(column) {
-			text = appendLower(text, column.Cell(r).Text)
-		}
-		text = append(text, 0)
+func classOf(r cloud.Resource) Class {
+	if cluster, ok := r.(*cloud.Cluster); ok {
+		return Class{cluster.Status, cluster.Provider, cluster.Version}
 	}
-	return &Row{Resource: r, Key: r.Base().Key(), text: string(text)}
+	return Class{Status: r.Base().Status}
+}
+
+// scan goes through rows in their order, which is not that of their memory. It
+// asks for a batch of them at once, since a large fleet does not fit in the
+// processor's cache, and waiting for each row in turn would take most of the time.
+func scan(rows []*Row) iter.Seq2[int, *Row] {
+	const batch, cacheLine = 64, 64
+	return func(yield func(int, *Row) bool) {
+		for start := 0; start < len(rows); start += batch {
+			part := rows[start:min(start+batch, len(rows))]
+			var lines [batch]string
+			for i, row := range part {
+				lines[i] = row.line
+			}
+			var sum byte
+			for _, line := range lines[:len(part)] {
+				sum += line[0] + line[min(cacheLine, len(line)-1)] + line[len(line)-1]
+			}
+			runtime.KeepAlive(sum)
+			for i, row := range part {
+				if !yield(start+i, row) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// text returns the searched cells.
+func (r *Row) text() string { return r.line[:len(r.line)-len(r.Key)] }
+
+// hasID reports whether the resource's ID starts so, in any letter case.
+func (r *Row) hasID(prefix string) bool {
+	return len(prefix) <= r.idLength && strings.EqualFold(r.Key[len(r.Key)-r.idLength:][:len(prefix)], prefix)
 }
 
 // searched reports whether a row's text has the column. What moves with the clock
@@ -61,59 +135,9 @@ func (r *Row) cell(info *cloud.KindInfo, column int) string {
 	if c := info.Columns[column]; !searched(c) {
 		return string(appendLower(nil, c.Cell(r.Resource).Text))
 	}
-	text := r.text
+	text := r.line
 	for range column {
 		text = text[strings.IndexByte(text, 0)+1:]
 	}
 	return text[:strings.IndexByte(text, 0)]
-}
-
-func defaultOrder(info *cloud.KindInfo) func(a, b *Row) int {
-	return func(a, b *Row) int {
-		if info.WorstFirst && (a.Base().Status == cloud.Failed) != (b.Base().Status == cloud.Failed) {
-			if a.Base().Status == cloud.Failed {
-				return -1
-			}
-			return 1
-		}
-		if info.NewestFirst {
-			if order := b.Base().CreatedAt.Compare(a.Base().CreatedAt); order != 0 {
-				return order
-			}
-		}
-		if order := strings.Compare(a.text, b.text); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Key, b.Key)
-	}
-}
-
-// Sorted returns rows ordered by the column with that index. Ties keep their order.
-func Sorted(info *cloud.KindInfo, rows []*Row, column int, descending bool) []*Row {
-	type key struct {
-		text  string
-		order int64
-		index int
-	}
-	keys := make([]key, len(rows))
-	for i, row := range rows {
-		keys[i] = key{index: i}
-		if c := info.Columns[column]; c.Numeric {
-			keys[i].order = c.Cell(row.Resource).Order
-		} else {
-			keys[i].text = row.cell(info, column)
-		}
-	}
-	slices.SortFunc(keys, func(a, b key) int {
-		order := cmp.Or(cmp.Compare(a.order, b.order), strings.Compare(a.text, b.text))
-		if descending {
-			order = -order
-		}
-		return cmp.Or(order, a.index-b.index)
-	})
-	sorted := make([]*Row, len(rows))
-	for i, k := range keys {
-		sorted[i] = rows[k.index]
-	}
-	return sorted
 }

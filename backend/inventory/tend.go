@@ -1,7 +1,6 @@
 package inventory
 
 import (
-	"slices"
 	"time"
 
 	"flotilla/backend/cloud"
@@ -23,21 +22,7 @@ const (
 	// perHundred is the least age for each hundred rows, however often an
 	// operation changes one of them.
 	perHundred = 500 * time.Millisecond
-	fillEvery  = 5 * time.Minute
-	// fillsAtOnce keeps fast scrolling from queueing calls for rows long gone.
-	fillsAtOnce = 16
 )
-
-// fill is the side calls' answer for one row.
-type fill struct {
-	// listed is the resource as its list last gave it.
-	listed cloud.Resource
-	patch  patch
-	// status is the one that the patch was fetched in.
-	status cloud.Status
-	at     time.Time
-	busy   bool
-}
 
 // Tend refreshes whatever is due, given the rows on screen. A screen calls it
 // after each change, and about once a second.
@@ -51,12 +36,6 @@ func (f *Feed) Tend(visible []*Row) {
 	if f.info.NewestFirst && f.info.Parent == cloud.Clusters {
 		every = liveEvery
 	}
-	filling := 0
-	for _, fill := range f.fills {
-		if fill.busy {
-			filling++
-		}
-	}
 	for _, row := range visible {
 		s := f.sources[sourceKey(row)]
 		if s == nil || s.answered.IsZero() {
@@ -65,9 +44,7 @@ func (f *Feed) Tend(visible []*Row) {
 		if age := time.Since(s.asked); age > every || age > liveEvery && row.Base().Status.Changing() {
 			s.dirty = true
 		}
-		if filling < fillsAtOnce && f.startFill(s, row) {
-			filling++
-		}
+		f.startFill(s, row)
 	}
 	for _, s := range f.sources {
 		switch {
@@ -105,55 +82,6 @@ func (f *Feed) reask(s *source) {
 	}
 }
 
-// startFill needs f.mu. It reports whether the row's side calls were due.
-func (f *Feed) startFill(s *source, row *Row) bool {
-	session, err := f.inv.Session(row.Base().Account)
-	if err != nil || !session.fills(f.info.Kind) {
-		return false
-	}
-	state := f.fills[row.Key]
-	if state == nil {
-		i := slices.IndexFunc(s.rows, func(r *Row) bool { return r.Key == row.Key })
-		if i < 0 {
-			return false
-		}
-		state = &fill{listed: s.rows[i].Resource}
-		f.fills[row.Key] = state
-	}
-	listed := state.listed
-	if state.busy || time.Since(state.at) < fillEvery && state.status == listed.Base().Status {
-		return false
-	}
-	state.busy, state.at, state.status = true, time.Now(), listed.Base().Status
-	f.spawn(func() {
-		defer f.notify()
-		p, err := session.fetchPatch(f.ctx, listed)
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		state.busy, state.patch = false, p
-		if err != nil {
-			// Its fields stay unknown, and are asked for again sooner.
-			state.at = time.Now().Add(visibleEvery - fillEvery)
-		}
-		if i := slices.IndexFunc(s.rows, func(r *Row) bool { return r.Key == row.Key }); i >= 0 {
-			f.replace(s, i, newRow(f.info, p.apply(state.listed)))
-		}
-	})
-	return true
-}
-
-// replace needs f.mu. It swaps one row without sorting all of them again.
-func (f *Feed) replace(s *source, i int, row *Row) {
-	old := s.rows[i]
-	s.rows = slices.Clone(s.rows)
-	s.rows[i] = row
-	f.version++
-	if at := slices.Index(f.rows, old); f.arranged && at >= 0 {
-		f.rows = slices.Clone(f.rows)
-		f.rows[at] = row
-	}
-}
-
 // Touch makes the next Tend refresh what a change to target can have altered:
 // the list that holds it or any of its ancestors, and the lists inside those.
 func (f *Feed) Touch(target cloud.Ref) {
@@ -167,8 +95,10 @@ func (f *Feed) Touch(target cloud.Ref) {
 		if s := f.sources[key]; s != nil {
 			s.dirty = true
 		}
-		if fill := f.fills[key]; fill != nil {
-			fill.at = time.Time{}
+	}
+	for at := &target; at != nil; at = at.Parent {
+		if s := f.sources[at.Container().Key()]; s != nil && s.fills[at.Key()] != nil {
+			s.fills[at.Key()].at = time.Time{}
 		}
 	}
 }

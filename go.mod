@@ -26,7 +26,6 @@ require (
 	github.com/opentelekomcloud/gophertelekomcloud v0.9.3
 	github.com/pkg/browser v0.0.0-20240102092130-5ac0b6a4141c
 	github.com/rogpeppe/go-internal v1.14.1
-	github.com/sahilm/fuzzy v0.1.1
 	github.com/spf13/cobra v1.10.2
 	github.com/tencentcloud/tencentcloud-sdk-go/tencentcloud/common v1.3.218
 	go.uber.org/goleak v1.3.0

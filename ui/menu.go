@@ -1,13 +1,12 @@
 package ui
 
 import (
-	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
 	tea "github.com/charmbracelet/bubbletea"
-	"github.com/sahilm/fuzzy"
 )
 
 // Item is one line of a Menu.
@@ -20,28 +19,65 @@ type Item struct {
 	Dimmed    bool
 }
 
+// Tail is any number of items that follow a menu's own, made only when shown.
+type Tail struct {
+	Len int
+	// Labels gives each index with its item's label in lower case.
+	Labels iter.Seq2[int, string]
+	Item   func(index int) Item
+}
+
 // Menu picks one of any number of items.
 type Menu struct {
 	theme *Theme
 	title string
 	items []Item
+	tail  Tail
 	pick  func(index int) tea.Cmd
 
 	input *Input
-	// matches are the items that the query leaves, best first.
-	matches           []match
+	// query is in lower case. Unless it is empty, matches are the indexes of the
+	// items that it leaves, best first.
 	query             string
+	matches           []int
 	cursor, top, page int
 	closed            bool
 }
 
-type match struct{ index, score int }
-
 // NewMenu returns a menu that calls pick with the index of the item chosen.
 func NewMenu(theme *Theme, title string, items []Item, pick func(index int) tea.Cmd) *Menu {
-	m := &Menu{theme: theme, title: title, items: items, pick: pick, input: NewInput("")}
-	m.search()
+	return &Menu{theme: theme, title: title, items: items, pick: pick, input: NewInput("")}
+}
+
+// With adds a tail to a new menu. Its indexes go on from those of the menu's items.
+func (m *Menu) With(tail Tail) *Menu {
+	m.tail = tail
 	return m
+}
+
+func (m *Menu) item(index int) Item {
+	if index < len(m.items) {
+		return m.items[index]
+	}
+	return m.tail.Item(index - len(m.items))
+}
+
+func (m *Menu) total() int { return len(m.items) + m.tail.Len }
+
+// lines returns how many items the query leaves.
+func (m *Menu) lines() int {
+	if m.query == "" {
+		return m.total()
+	}
+	return len(m.matches)
+}
+
+// indexAt returns the index of the item on one of those lines.
+func (m *Menu) indexAt(line int) int {
+	if m.query == "" {
+		return line
+	}
+	return m.matches[line]
 }
 
 // Closed reports whether the menu has ended.
@@ -60,8 +96,8 @@ func (m *Menu) Update(msg tea.Msg) tea.Cmd {
 		case tea.KeyEsc:
 			m.closed = true
 		case tea.KeyEnter:
-			if m.closed = len(m.matches) > 0; m.closed {
-				return m.pick(m.matches[m.cursor].index)
+			if m.closed = m.lines() > 0; m.closed {
+				return m.pick(m.indexAt(m.cursor))
 			}
 		case tea.KeyUp, tea.KeyCtrlP, tea.KeyShiftTab:
 			move = -1
@@ -77,46 +113,47 @@ func (m *Menu) Update(msg tea.Msg) tea.Cmd {
 			}
 		}
 	}
-	m.cursor = max(min(m.cursor+move, len(m.matches)-1), 0)
+	m.cursor = max(min(m.cursor+move, m.lines()-1), 0)
 	return nil
 }
 
 func (m *Menu) search() {
-	m.query = strings.TrimSpace(m.input.Value())
-	m.matches, m.cursor = m.matches[:0], 0
-	lower := strings.ToLower(m.query)
+	m.query, m.cursor = strings.ToLower(strings.TrimSpace(m.input.Value())), 0
+	if m.query == "" {
+		return
+	}
+	var ranking Ranking
 	for i, item := range m.items {
-		if score, ok := item.score(lower); ok {
-			m.matches = append(m.matches, match{i, score})
+		label := strings.ToLower(item.Label)
+		if slices.Contains(item.Names, m.query) {
+			label = m.query
+		}
+		m.rank(&ranking, i, label)
+	}
+	if m.tail.Len > 0 {
+		for i, label := range m.tail.Labels {
+			m.rank(&ranking, len(m.items)+i, label)
 		}
 	}
-	slices.SortFunc(m.matches, func(a, b match) int { return cmp.Or(b.score-a.score, a.index-b.index) })
+	m.matches = ranking.Best()
 }
 
-// score ranks a whole name over a start, a start over a part, and that over
-// scattered letters. The fuzzy library allocates for each item, which a menu of
-// a whole fleet cannot afford, so it only highlights the lines on screen.
-func (item *Item) score(query string) (int, bool) {
+// rank puts a whole name over a start, a start over a part, and that over
+// scattered letters.
+func (m *Menu) rank(ranking *Ranking, index int, label string) {
 	const whole, start, part = 3 << 20, 2 << 20, 1 << 20
-	label := strings.ToLower(item.Label)
-	switch at := strings.Index(label, query); {
-	case query == "":
-		return 0, true
-	case label == query || slices.Contains(item.Names, query):
-		return whole, true
-	case at == 0:
-		return start, true
-	case at > 0:
-		return part, true
+	score, ok := Scatter(label, m.query)
+	switch {
+	case !ok:
+		return
+	case label == m.query:
+		score = whole
+	case strings.HasPrefix(label, m.query):
+		score = start
+	case strings.Contains(label, m.query):
+		score = part
 	}
-	rest := label
-	for _, r := range query {
-		var found bool
-		if _, rest, found = strings.Cut(rest, string(r)); !found {
-			return 0, false
-		}
-	}
-	return -len(label), true
+	ranking.Add(index, score)
 }
 
 // View draws the menu in at most that size. Its height does not follow the
@@ -125,19 +162,19 @@ func (m *Menu) View(width, height int) string {
 	const widest, tallest = 84, 14
 	t := m.theme
 	box := Box{Title: t.Title.Render(m.title), Border: t.Accent, Width: min(widest, width), Padding: 1}
-	m.page = max(min(len(m.items), tallest, height-4), 1)
+	m.page = max(min(m.total(), tallest, height-4), 1)
 	m.top = max(min(m.top, m.cursor), m.cursor-m.page+1)
 	box.Height = m.page + 4
-	box.Footer = t.Quiet.Render(fmt.Sprintf("%d of %d", len(m.matches), len(m.items)))
+	box.Footer = t.Quiet.Render(fmt.Sprintf("%d of %d", m.lines(), m.total()))
 
 	lines := []string{t.Accent.Render("› ") + m.input.View(box.Inner()-2), t.Border.Render(strings.Repeat("─", box.Inner()))}
-	shown := m.matches[m.top:min(m.top+m.page, len(m.matches))]
+	var shown []Item
 	labels := 0
-	for _, match := range shown {
-		labels = min(max(labels, Width(m.items[match.index].Label)), box.Inner()/2)
+	for line := m.top; line < min(m.top+m.page, m.lines()); line++ {
+		item := m.item(m.indexAt(line))
+		shown, labels = append(shown, item), min(max(labels, Width(item.Label)), box.Inner()/2)
 	}
-	for i, match := range shown {
-		item := m.items[match.index]
+	for i, item := range shown {
 		cursor, label, line := "  ", t.Plain, t.Plain
 		if item.Dimmed {
 			label = t.Quiet
@@ -145,28 +182,11 @@ func (m *Menu) View(width, height int) string {
 		if m.top+i == m.cursor {
 			cursor, label, line = t.Accent.Render("▸ "), label.Bold(), t.Selection
 		}
-		left := cursor + label.Render(Fit(m.highlight(item.Label), labels)) + "  " + t.Quiet.Render(item.Note)
+		left := cursor + label.Render(Fit(t.highlight(item.Label, m.query), labels)) + "  " + t.Quiet.Render(item.Note)
 		lines = append(lines, line.Render(Spread(left, t.Accent.Render(item.Tag)+" ", box.Inner())))
 	}
 	if len(shown) == 0 {
 		lines = append(lines, t.Quiet.Render("  Nothing matches."))
 	}
 	return box.Render(lines)
-}
-
-// highlight picks out the letters of a label that the query matched.
-func (m *Menu) highlight(label string) string {
-	found := fuzzy.Find(m.query, []string{label})
-	if len(found) == 0 {
-		return label
-	}
-	var text strings.Builder
-	for at, r := range label {
-		if slices.Contains(found[0].MatchedIndexes, at) {
-			text.WriteString(m.theme.Accent.Render(string(r)))
-		} else {
-			text.WriteRune(r)
-		}
-	}
-	return text.String()
 }

@@ -20,10 +20,11 @@ func (d *driver) fill(samples []*inventory.Row, size int) {
 	for i := range resources {
 		resources[i] = cloud.Copy(samples[i%len(samples)].Resource)
 		meta := resources[i].Base()
-		meta.Name = fmt.Sprintf("fleet-%06d", i)
+		meta.Name = fmt.Sprintf("fleet-%06d", i*6007%size)
 		meta.ID, meta.CreatedAt = meta.Name, time.Now().Add(-time.Duration(i*7919%size)*time.Hour)
 	}
-	p.source.snapshot.Rows = inventory.NewRows(p.info, resources)
+	// As in a real fleet, the order of the names is not that of the rows' memory.
+	p.source.snapshot.Rows = inventory.Sorted(p.info, inventory.NewRows(p.info, resources), 0, false)
 	p.setRows(arrange(p.info, p.source.snapshot, p.order))
 }
 

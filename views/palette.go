@@ -6,6 +6,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"flotilla/backend/cloud"
+	"flotilla/backend/inventory"
 	"flotilla/ui"
 )
 
@@ -39,11 +40,10 @@ func (m *model) openPalette() tea.Cmd {
 		p.add(item, func() tea.Cmd { return m.perform(b) })
 	}
 	clusters := m.home().snapshot.Rows
-	p.items = slices.Grow(p.items, len(clusters))
-	for _, row := range clusters {
-		c := row.Base()
-		p.items = append(p.items, ui.Item{Label: cloud.Clean(c.Name), Note: cloud.Clean("cluster in " + c.Account + " " + c.Region)})
-	}
+	tail := ui.Tail{Len: len(clusters), Labels: inventory.Names(clusters), Item: func(i int) ui.Item {
+		c := clusters[i].Base()
+		return ui.Item{Label: cloud.Clean(c.Name), Note: cloud.Clean("cluster in " + c.Account + " " + c.Region)}
+	}}
 	return m.show(ui.NewMenu(m.theme, "Jump", p.items, func(i int) tea.Cmd {
 		if i < len(p.does) {
 			return p.does[i]()
@@ -54,7 +54,7 @@ func (m *model) openPalette() tea.Cmd {
 		home.table.Seek(clusters[i-len(p.does)].Key)
 		home.moved = true
 		return nil
-	}))
+	}).With(tail))
 }
 
 // addKind offers a kind in the whole fleet, and inside the resource at hand if

@@ -28,34 +28,29 @@ type share struct {
 	count int
 }
 
-// count adds one to a share. There are so few that a search beats a map.
-func count(shares []share, name string) []share {
-	for i := range shares {
-		if shares[i].name == name {
-			shares[i].count++
-			return shares
-		}
+// count adds rows to the share of that name, unless they have none.
+func count(shares []share, name string, rows int) []share {
+	if i := slices.IndexFunc(shares, func(s share) bool { return s.name == name }); i >= 0 {
+		shares[i].count += rows
+	} else if name != "" {
+		shares = append(shares, share{name, rows})
 	}
-	return append(shares, share{name, 1})
+	return shares
 }
 
 var statusOrder = []cloud.Status{cloud.Running, cloud.Failed, cloud.Degraded, cloud.Creating, cloud.Updating, cloud.Deleting, cloud.Stopped, cloud.Unknown}
 
 func summarise(rows []*inventory.Row) summary {
 	var s summary
-	for _, row := range rows {
-		if status := row.Base().Status; status != "" {
-			s.statuses = count(s.statuses, string(status))
-		}
-		if cluster, ok := row.Resource.(*cloud.Cluster); ok {
-			s.clouds = count(s.clouds, cluster.Provider)
-			if minor := minorVersion(cluster.Version); minor != "" {
-				s.versions = count(s.versions, minor)
-			}
-		}
+	for class, n := range inventory.Census(rows) {
+		s.statuses = count(s.statuses, string(class.Status), n)
+		s.clouds = count(s.clouds, class.Provider, n)
+		s.versions = count(s.versions, minorVersion(class.Version), n)
 	}
 	slices.SortFunc(s.clouds, func(a, b share) int { return cmp.Compare(a.name, b.name) })
-	slices.SortFunc(s.versions, func(a, b share) int { return cloud.CompareVersions(b.name, a.name) })
+	slices.SortFunc(s.versions, func(a, b share) int {
+		return cmp.Or(cloud.CompareVersions(b.name, a.name), cmp.Compare(a.name, b.name))
+	})
 	if len(s.versions) > versionsShown+1 {
 		rest := share{name: "older"}
 		for _, version := range s.versions[versionsShown:] {

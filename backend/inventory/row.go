@@ -103,6 +103,17 @@ func scan(rows []*Row) iter.Seq2[int, *Row] {
 	}
 }
 
+// Names gives the index of each row with its first column in lower case.
+func Names(rows []*Row) iter.Seq2[int, string] {
+	return func(yield func(int, string) bool) {
+		for i, row := range scan(rows) {
+			if !yield(i, row.line[:strings.IndexByte(row.line, 0)]) {
+				return
+			}
+		}
+	}
+}
+
 // text returns the searched cells.
 func (r *Row) text() string { return r.line[:len(r.line)-len(r.Key)] }
 

@@ -10,33 +10,6 @@ import (
 	"flotilla/ui"
 )
 
-// Option is one choice of a Picker.
-type Option struct {
-	Value string
-	// Label is what a person calls it; empty means Value.
-	Label string
-	// Details are shown as aligned columns after the label.
-	Details []string
-	// Keywords match whole, and then shut out looser matches.
-	Keywords []string
-	// Unavailable says why the option cannot be chosen.
-	Unavailable string
-	// Opaque values mean nothing to people, so typing does not match them.
-	Opaque bool
-}
-
-func (o *Option) title() string {
-	if o.Label == "" {
-		return o.Value
-	}
-	return o.Label
-}
-
-// answers reports whether a text is the option's value or one of its keywords.
-func (o *Option) answers(text string) bool {
-	return o.Value == text || slices.ContainsFunc(o.Keywords, func(keyword string) bool { return strings.EqualFold(keyword, text) })
-}
-
 // Event is what a key did to a Picker.
 type Event int
 
@@ -66,12 +39,9 @@ type Picker struct {
 	Loading bool
 	Problem string
 
-	index   index
-	columns []int
-	// quantities is true for the columns that align right.
-	quantities []bool
-	search     *ui.Input
-	matches    []int
+	options Options
+	search  *ui.Input
+	matches []int
 	// moved is true once the user has put the cursor somewhere, and ticked once
 	// they have changed Chosen.
 	moved, ticked     bool
@@ -80,34 +50,20 @@ type Picker struct {
 
 // SetOptions replaces the options. The cursor stays on the value that the user
 // moved it to, and else goes to the one chosen.
-func (p *Picker) SetOptions(options []Option) {
+func (p *Picker) SetOptions(options Options) {
 	var follow []string
 	if o := p.current(); o != nil && p.moved {
 		follow = []string{o.Value}
 	} else if p.query() == "" {
 		follow = p.Chosen
 	}
-	if p.FreeText {
-		options = withChosen(options, p.Chosen)
+	if p.options = options; p.FreeText {
+		p.options = options.with(p.Chosen) // so that they can be seen and unticked
 	}
-	p.index, p.columns = newIndex(options), columnWidths(options)
-	p.quantities = quantities(options, len(p.columns))
 	p.filter()
-	if at := slices.IndexFunc(p.matches, func(i int) bool { return i != typed && slices.Contains(follow, options[i].Value) }); at >= 0 {
+	if at := slices.IndexFunc(p.matches, func(i int) bool { return i != typed && slices.Contains(follow, p.options.list[i].Value) }); at >= 0 {
 		p.cursor = at
 	}
-}
-
-// withChosen puts first the chosen values that no option has, so that they can
-// be seen and unticked.
-func withChosen(options []Option, chosen []string) []Option {
-	var own []Option
-	for _, value := range chosen {
-		if !slices.ContainsFunc(options, func(o Option) bool { return o.Value == value }) {
-			own = append(own, Option{Value: value})
-		}
-	}
-	return append(own, options...)
 }
 
 func (p *Picker) input() *ui.Input {
@@ -120,11 +76,11 @@ func (p *Picker) input() *ui.Input {
 func (p *Picker) query() string { return strings.TrimSpace(p.input().Value()) }
 
 func (p *Picker) filter() {
-	p.matches, p.cursor = p.index.match(p.query()), 0
-	if p.FreeText && p.query() != "" && (len(p.matches) == 0 || !p.index.options[p.matches[0]].answers(p.query())) {
+	p.matches, p.cursor = p.options.match(p.query()), 0
+	if p.FreeText && p.query() != "" && (len(p.matches) == 0 || !p.options.list[p.matches[0]].answers(p.query())) {
 		p.matches = append(p.matches, typed)
 	}
-	p.cursor = max(slices.IndexFunc(p.matches, func(i int) bool { return i != typed && p.index.options[i].Unavailable == "" }), 0)
+	p.cursor = max(slices.IndexFunc(p.matches, func(i int) bool { return i != typed && p.options.list[i].Unavailable == "" }), 0)
 }
 
 // current returns the option under the cursor, or nil.
@@ -135,7 +91,7 @@ func (p *Picker) current() *Option {
 	case p.matches[p.cursor] == typed:
 		return &Option{Value: p.query()}
 	}
-	return &p.index.options[p.matches[p.cursor]]
+	return &p.options.list[p.matches[p.cursor]]
 }
 
 // Untouched reports whether the user has neither moved nor ticked.
@@ -226,7 +182,7 @@ func (p *Picker) tick() {
 	if p.matches[p.cursor] == typed {
 		p.search = nil
 		p.filter()
-		p.SetOptions(p.index.options)
+		p.SetOptions(p.options)
 	}
 }
 

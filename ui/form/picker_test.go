@@ -54,7 +54,7 @@ func TestWhatEnterChooses(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := &c.picker
-			p.SetOptions(servers)
+			p.SetOptions(form.NewOptions(servers))
 			press(p, c.keys...)
 			if event := press(p, tea.KeyEnter); (event == form.Picked) != (c.want != nil) || !slices.Equal(p.Chosen, c.want) {
 				t.Errorf("event %d with %q, want %q", event, p.Chosen, c.want)
@@ -65,9 +65,9 @@ func TestWhatEnterChooses(t *testing.T) {
 
 func TestTheCursorFollowsItsValueWhenOptionsArrive(t *testing.T) {
 	var p form.Picker
-	p.SetOptions(servers[2:])
+	p.SetOptions(form.NewOptions(servers[2:]))
 	press(&p, tea.KeyDown)
-	p.SetOptions(servers)
+	p.SetOptions(form.NewOptions(servers))
 	if press(&p, tea.KeyEnter); !slices.Equal(p.Chosen, []string{"gn7.xlarge"}) {
 		t.Errorf("chose %q", p.Chosen)
 	}
@@ -84,7 +84,7 @@ func BenchmarkPickerKey(b *testing.B) {
 		for _, query := range []string{"4c16g", "e7xl"} {
 			b.Run(fmt.Sprintf("%s/%d", query, n), func(b *testing.B) {
 				var p form.Picker
-				p.SetOptions(options)
+				p.SetOptions(form.NewOptions(options))
 				press(&p, query)
 				keys := []any{tea.KeyBackspace, query[len(query)-1:]}
 				for i := 0; b.Loop(); i++ {
@@ -99,10 +99,10 @@ func BenchmarkPickerKey(b *testing.B) {
 func TestAmountsAlignRight(t *testing.T) {
 	theme, _ := ui.NewTheme("mono")
 	var p form.Picker
-	p.SetOptions([]form.Option{
+	p.SetOptions(form.NewOptions([]form.Option{
 		{Value: "a", Details: []string{"4 vCPU", "in stock", "0.858 CNY/h"}},
 		{Value: "b", Details: []string{"128 vCPU", "in 2 of 3 zones", "41.200 CNY/h"}},
-	})
+	}))
 	view := ansi.Strip(strings.Join(p.View(theme, 60, 10), "\n"))
 	for _, want := range []string{"a    4 vCPU  in stock          0.858 CNY/h", "b  128 vCPU  in 2 of 3 zones  41.200 CNY/h"} {
 		if !strings.Contains(view, want) {

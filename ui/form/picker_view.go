@@ -8,39 +8,6 @@ import (
 	"flotilla/ui"
 )
 
-// widestColumn keeps one long label from pushing all details out of view.
-const widestColumn = 40
-
-// cells returns an option's label and details.
-func (o *Option) cells() []string { return append([]string{o.title()}, o.Details...) }
-
-func columnWidths(options []Option) []int {
-	var widths []int
-	for i := range options {
-		for c, cell := range options[i].cells() {
-			if c == len(widths) {
-				widths = append(widths, 0)
-			}
-			widths[c] = max(widths[c], min(ui.Width(cell), widestColumn))
-		}
-	}
-	return widths
-}
-
-// quantities reports for each column whether all that it holds are amounts with
-// a unit, such as "16 GiB". Those align right.
-func quantities(options []Option, columns int) []bool {
-	all := slices.Repeat([]bool{true}, columns)
-	for i := range options {
-		for c, cell := range options[i].cells() {
-			amount, unit, _ := strings.Cut(cell, " ")
-			isQuantity := c > 0 && amount != "" && strings.Trim(amount, "0123456789.") == "" && unit != "" && !strings.Contains(unit, " ")
-			all[c] = all[c] && (cell == "" || isQuantity)
-		}
-	}
-	return all
-}
-
 // squeeze returns the columns and the gap between them for a width. The gap gives
 // way first, then the wide details, and the label last, so that the last column,
 // which is often a price, stays in view.
@@ -77,7 +44,7 @@ func (p *Picker) View(theme *ui.Theme, width, height int) []string {
 	}
 	status := p.status(theme, width)
 	status = status[:min(len(status), max(height/3, 1))]
-	p.page = max(min(max(len(p.index.options)+1, fewestRows), height-len(lines)-len(status)), 1)
+	p.page = max(min(max(len(p.options.list)+1, fewestRows), height-len(lines)-len(status)), 1)
 	p.top = Scroll(p.top, p.cursor, p.cursor, p.page, len(p.matches))
 	lines = append(lines, status...)
 	for at := p.top; at < p.top+p.page; at++ {
@@ -91,7 +58,7 @@ func (p *Picker) View(theme *ui.Theme, width, height int) []string {
 }
 
 func (p *Picker) count() string {
-	count := fmt.Sprint(len(p.index.options))
+	count := fmt.Sprint(len(p.options.list))
 	if p.query() != "" {
 		found := len(p.matches)
 		if found > 0 && p.matches[found-1] == typed {
@@ -130,7 +97,7 @@ func (p *Picker) line(theme *ui.Theme, match, width int) string {
 	if match == typed {
 		return theme.Quiet.Render("use ") + p.query() + theme.Quiet.Render(" as typed")
 	}
-	o := &p.index.options[match]
+	o := &p.options.list[match]
 	chosen := slices.Contains(p.Chosen, o.Value)
 	var line strings.Builder
 	switch {
@@ -142,13 +109,13 @@ func (p *Picker) line(theme *ui.Theme, match, width int) string {
 		line.WriteString("  ")
 	}
 	cells := o.cells()
-	widths, gap := squeeze(p.columns, width-ui.Width(line.String()))
+	widths, gap := squeeze(p.options.columns, width-ui.Width(line.String()))
 	for c, cell := range cells {
 		// The reason why an option is unavailable takes the place of its last detail.
 		if widths[c] == 0 || o.Unavailable != "" && c > 1 && c == len(cells)-1 {
 			continue
 		}
-		if p.quantities[c] {
+		if !p.options.prose[c] {
 			cell = ui.Spaces(widths[c]-ui.Width(cell)) + cell
 		}
 		if c < len(cells)-1 {

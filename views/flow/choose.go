@@ -1,11 +1,10 @@
 package flow
 
 import (
-	"slices"
-
 	tea "github.com/charmbracelet/bubbletea"
 
 	"flotilla/backend/cloud"
+	"flotilla/backend/lists"
 	"flotilla/ui"
 	"flotilla/ui/form"
 )
@@ -53,19 +52,15 @@ func (c *choosing) show(l *lookup) {
 	if l.err != nil {
 		c.Problem = safe(l.err.Error())
 	}
-	c.SetOptions(pickerOptions(l.options))
+	c.SetOptions(l.forPicker())
 }
 
-func pickerOptions(options []cloud.Option) []form.Option {
-	converted := make([]form.Option, len(options))
-	for i, o := range options {
-		details := slices.Clone(o.Details)
-		for d := range details {
-			details[d] = cloud.Clean(details[d])
-		}
-		converted[i] = form.Option{Value: o.Value, Label: label(o), Details: details, Keywords: o.Keywords, Unavailable: cloud.Clean(o.Unavailable)}
-	}
-	return converted
+func pickerOptions(options []cloud.Option) form.Options {
+	return form.NewOptions(lists.Map(options, pickerOption))
+}
+
+func pickerOption(o cloud.Option) form.Option {
+	return form.Option{Value: o.Value, Label: label(o), Details: lists.Map(o.Details, cloud.Clean), Keywords: o.Keywords, Unavailable: cloud.Clean(o.Unavailable)}
 }
 
 // label returns what an option is called on the screen.

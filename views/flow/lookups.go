@@ -1,9 +1,11 @@
 package flow
 
 import (
+	"cmp"
 	"context"
 
 	"flotilla/backend/cloud"
+	"flotilla/ui/form"
 )
 
 // lookup is a question to the cloud as it stood at one moment.
@@ -13,6 +15,15 @@ type lookup struct {
 	err     error
 	// byValue finds an option without a search, which every frame would repeat.
 	byValue map[string]*cloud.Option
+	// prepared is nil until forPicker has made it.
+	prepared *form.Options
+}
+
+func (l *lookup) forPicker() form.Options {
+	if l.prepared == nil && len(l.options) > 0 {
+		l.prepared = new(pickerOptions(l.options))
+	}
+	return *cmp.Or(l.prepared, &form.Options{})
 }
 
 func answered(options []cloud.Option, err error) *lookup {
@@ -57,6 +68,7 @@ func (ls *lookups) askAgain(question cloud.Lookup) {
 	ls.known[question.Key()] = &lookup{loading: true}
 	ls.m.async(func(ctx context.Context) func() {
 		l := answered(ls.m.backend.Lookup(ctx, ls.at, question))
+		l.forPicker() // here, so that opening the picker takes no time
 		return func() {
 			ls.known[question.Key()] = l
 			ls.arrived(l)

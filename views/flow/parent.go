@@ -86,7 +86,7 @@ func (p *parents) follow(feed *inventory.Feed, version int) {
 			p.rows, p.Loading, p.Problem = rows, snapshot.Loading, summary(snapshot.Problems)
 			if p.SetOptions(options); p.Loading {
 				p.follow(feed, snapshot.Version)
-			} else if len(options) == 0 && p.m.page == p {
+			} else if len(rows) == 0 && p.m.page == p {
 				p.m.interrupt()
 			}
 		}
@@ -109,10 +109,10 @@ func nextSnapshot(ctx context.Context, feed *inventory.Feed, version int) invent
 	}
 }
 
-func (p *parents) options(snapshot inventory.Snapshot) (map[string]cloud.Resource, []form.Option) {
+func (p *parents) options(snapshot inventory.Snapshot) (map[string]cloud.Resource, form.Options) {
 	b, r := p.m.backend, p.m.request
 	rows := make(map[string]cloud.Resource, len(snapshot.Rows))
-	options := make([]cloud.Option, len(snapshot.Rows))
+	options := make([]form.Option, len(snapshot.Rows))
 	for i, row := range snapshot.Rows {
 		meta := row.Base()
 		details := []string{meta.Account, meta.Region, string(meta.Status)}
@@ -120,13 +120,10 @@ func (p *parents) options(snapshot inventory.Snapshot) (map[string]cloud.Resourc
 			details = []string{region.Title}
 		}
 		rows[row.Key] = row.Resource
-		options[i] = cloud.Option{Value: row.Key, Label: meta.Path(), Details: details, Unavailable: b.Unavailable(r.Kind, r.Action, row.Resource)}
+		options[i] = pickerOption(cloud.Option{Value: row.Key, Label: meta.Path(), Details: details, Unavailable: b.Unavailable(r.Kind, r.Action, row.Resource)})
+		options[i].Opaque = true
 	}
-	converted := pickerOptions(options)
-	for i := range converted {
-		converted[i].Opaque = true
-	}
-	return rows, converted
+	return rows, form.NewOptions(options)
 }
 
 // summary words the first problem, and counts the rest.

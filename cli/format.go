@@ -65,7 +65,7 @@ type records struct {
 func (p *records) write(data []byte) { _, _ = p.out.Write(data) }
 
 func (p *records) names(rows []*inventory.Row) error {
-	for _, row := range rows {
+	for _, row := range inventory.All(rows) {
 		p.write([]byte(cloud.Clean(row.Base().Name) + "\n"))
 	}
 	return p.out.Flush()
@@ -78,7 +78,7 @@ func (p *records) yaml(rows []*inventory.Row) error {
 	if p.started = true; len(rows) == 0 {
 		p.write([]byte("[]\n"))
 	}
-	for _, row := range rows {
+	for _, row := range inventory.All(rows) {
 		item := spec.Node{Shape: spec.Sequence, Children: []*spec.Node{record(row.Resource, p.ancestors)}}
 		p.write(item.AppendYAML(p.out.AvailableBuffer()))
 	}
@@ -87,7 +87,7 @@ func (p *records) yaml(rows []*inventory.Row) error {
 
 func (p *records) json(rows []*inventory.Row) error {
 	lead, end := "[\n  ", "[]\n"
-	for _, row := range rows {
+	for _, row := range inventory.All(rows) {
 		p.write(appendJSON(append(p.out.AvailableBuffer(), lead...), record(row.Resource, p.ancestors), "\n  "))
 		lead, end = ",\n  ", "\n]\n"
 	}
@@ -148,7 +148,7 @@ func (p *records) csv(blank cloud.Resource, rows []*inventory.Row) error {
 	if !p.started {
 		_, p.started = w.Write(cells), true
 	}
-	for _, row := range rows {
+	for _, row := range inventory.All(rows) {
 		fields := record(row.Resource, p.ancestors).Children
 		for i, field := range fields {
 			cells[i] = csvCell(field)

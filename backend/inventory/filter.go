@@ -75,7 +75,7 @@ func (f Filter) Apply(rows []*Row) []*Row {
 		return rows
 	}
 	var kept []*Row
-	for _, row := range scan(rows) {
+	for _, row := range scan(rows, fetchLines) {
 		if !slices.ContainsFunc(tests, func(passes func(*Row) bool) bool { return !passes(row) }) {
 			kept = append(kept, row)
 		}

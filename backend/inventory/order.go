@@ -17,7 +17,7 @@ type sortKey struct {
 
 // inDefaultOrder returns rows in their kind's own order.
 func inDefaultOrder(info *cloud.KindInfo, rows []*Row) []*Row {
-	return sortRows(rows, false, func(row *Row) sortKey {
+	return sortRows(rows, false, fetchRows, func(row *Row) sortKey {
 		key := sortKey{text: row.line}
 		if info.NewestFirst {
 			key.number = -row.Base().CreatedAt.UnixMicro()
@@ -32,23 +32,21 @@ func inDefaultOrder(info *cloud.KindInfo, rows []*Row) []*Row {
 // Sorted returns rows ordered by the column with that index. Ties keep their order.
 func Sorted(info *cloud.KindInfo, rows []*Row, column int, descending bool) []*Row {
 	c := &info.Columns[column]
-	return sortRows(rows, descending, func(row *Row) sortKey {
-		if c.Numeric {
-			return sortKey{number: c.Cell(row.Resource).Order}
-		}
-		return sortKey{text: row.cell(info, column)}
-	})
+	if c.Numeric {
+		return sortRows(rows, descending, fetchResources, func(row *Row) sortKey { return sortKey{number: c.Cell(row.Resource).Order} })
+	}
+	return sortRows(rows, descending, fetchLines, func(row *Row) sortKey { return sortKey{text: row.cell(info, column)} })
 }
 
 // sortRows is a stable radix sort, eight bytes of the keys at a time. Comparing
 // rows would fetch each from memory once for every doubling of the fleet.
-func sortRows(rows []*Row, descending bool, keyOf func(*Row) sortKey) []*Row {
+func sortRows(rows []*Row, descending bool, fetch func([]*Row) int, keyOf func(*Row) sortKey) []*Row {
 	s := sorter{texts: make([]string, len(rows)), spare: make([]entry, len(rows))}
 	if descending {
 		s.flip = math.MaxUint64
 	}
 	entries := make([]entry, len(rows))
-	for i, row := range scan(rows) {
+	for i, row := range scan(rows, fetch) {
 		key := keyOf(row)
 		entries[i], s.texts[i] = entry{uint64(key.number) ^ 1<<63 ^ s.flip, i}, key.text
 	}

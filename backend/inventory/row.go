@@ -1,8 +1,6 @@
 package inventory
 
 import (
-	"iter"
-	"runtime"
 	"strings"
 	"unique"
 
@@ -26,19 +24,6 @@ type Row struct {
 type Class struct {
 	Status            cloud.Status
 	Provider, Version string
-}
-
-// Census counts the rows of each class.
-func Census(rows []*Row) map[Class]int {
-	counts := map[unique.Handle[Class]]int{}
-	for _, row := range rows {
-		counts[row.class]++
-	}
-	census := make(map[Class]int, len(counts))
-	for class, count := range counts {
-		census[class.Value()] = count
-	}
-	return census
 }
 
 // NewRows returns the rows of resources of one kind, in the same order. They share
@@ -75,43 +60,6 @@ func classOf(r cloud.Resource) Class {
 		return Class{cluster.Status, cluster.Provider, cluster.Version}
 	}
 	return Class{Status: r.Base().Status}
-}
-
-// scan goes through rows in their order, which is not that of their memory. It
-// asks for a batch of them at once, since a large fleet does not fit in the
-// processor's cache, and waiting for each row in turn would take most of the time.
-func scan(rows []*Row) iter.Seq2[int, *Row] {
-	const batch, cacheLine = 64, 64
-	return func(yield func(int, *Row) bool) {
-		for start := 0; start < len(rows); start += batch {
-			part := rows[start:min(start+batch, len(rows))]
-			var lines [batch]string
-			for i, row := range part {
-				lines[i] = row.line
-			}
-			var sum byte
-			for _, line := range lines[:len(part)] {
-				sum += line[0] + line[min(cacheLine, len(line)-1)] + line[len(line)-1]
-			}
-			runtime.KeepAlive(sum)
-			for i, row := range part {
-				if !yield(start+i, row) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// Names gives the index of each row with its first column in lower case.
-func Names(rows []*Row) iter.Seq2[int, string] {
-	return func(yield func(int, string) bool) {
-		for i, row := range scan(rows) {
-			if !yield(i, row.line[:strings.IndexByte(row.line, 0)]) {
-				return
-			}
-		}
-	}
 }
 
 // text returns the searched cells.

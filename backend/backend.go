@@ -4,6 +4,7 @@ package backend
 
 import (
 	"cmp"
+	"context"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -64,6 +65,9 @@ func New(o Options) *Backend {
 	b.runner = ops.New(ops.Options{
 		Dir: filepath.Join(o.StateDir, "journal"), Poll: cmp.Or(o.Poll, time.Second),
 		Reaches: b.Reaches, Recognizes: b.recognizes, Writable: b.writable, Bind: b.bind, OnChange: b.operationChanged,
+		Clusters: func(ctx context.Context, region cloud.Ref) ([]*cloud.Cluster, error) {
+			return childrenOf[*cloud.Cluster](ctx, b, cloud.Clusters, region)
+		},
 	})
 	return b
 }

@@ -245,7 +245,7 @@ func (d *driver) reconcile(ctx context.Context, step *cloud.StepRecord, bound cl
 		default:
 			return d.unknown(step, lost+", and the cloud shows no sign of it; it was not sent again")
 		}
-		if err := d.pause(ctx); err != nil {
+		if _, err := d.pause(ctx); err != nil {
 			return err
 		}
 	}
@@ -254,6 +254,8 @@ func (d *driver) reconcile(ctx context.Context, step *cloud.StepRecord, bound cl
 // poll reads a step's progress until it is done. Only the cloud's own verdict
 // fails it, and no time limit does.
 func (d *driver) poll(ctx context.Context, step *cloud.StepRecord, bound cloud.BoundStep) error {
+	wait, stop := d.pacer()
+	defer stop()
 	for failures := 0; ; {
 		vars := maps.Clone(d.op.Vars)
 		progress, err := bound.Poll(ctx)
@@ -279,19 +281,10 @@ func (d *driver) poll(ctx context.Context, step *cloud.StepRecord, bound cloud.B
 			d.note()
 		}
 		d.report(progress)
-		if err := d.pause(ctx); err != nil {
+		if err := wait(ctx); err != nil {
 			return err
 		}
 	}
-}
-
-// pause waits for the next tick. All operations tick together, so that their
-// identical reads share one request.
-func (d *driver) pause(ctx context.Context) error {
-	if d.stopsBelow(watching) {
-		return &halt{state: cloud.OpRunning}
-	}
-	return transport.Sleep(ctx, time.Until(time.Now().Truncate(d.runner.Poll).Add(d.runner.Poll)))
 }
 
 // unknown stops the driver short of an outcome. A step that is not sent can wait.

@@ -34,6 +34,8 @@ type Options struct {
 	Writable func(account string) error
 	// Bind finds a step in its provider's step table.
 	Bind func(cloud.Step, *cloud.Run) (cloud.BoundStep, error)
+	// Clusters lists a region's clusters, for the operations on them to share.
+	Clusters func(context.Context, cloud.Ref) ([]*cloud.Cluster, error)
 	// OnChange gets each new state of an operation, with the one before it or
 	// nil. It must not block.
 	OnChange func(before, after *cloud.Operation)
@@ -48,9 +50,12 @@ type Runner struct {
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	ops     map[string]*cloud.Operation
+	mu  sync.Mutex
+	ops map[string]*cloud.Operation
+	// sorted is ops, newest first, or nil when it must be made again.
+	sorted  []*cloud.Operation
 	drivers map[string]*driver
+	regions map[string]*region
 	changed chan struct{}
 
 	// scanning orders the reads of the journal with the taking of operations.
@@ -63,7 +68,7 @@ func New(o Options) *Runner {
 	ctx, stop := context.WithCancel(context.Background())
 	return &Runner{
 		Options: o, journal: journal{o.Dir}, ctx: ctx, stop: stop,
-		ops: map[string]*cloud.Operation{}, drivers: map[string]*driver{}, changed: make(chan struct{}),
+		ops: map[string]*cloud.Operation{}, drivers: map[string]*driver{}, regions: map[string]*region{}, changed: make(chan struct{}),
 	}
 }
 
@@ -126,6 +131,11 @@ func (r *Runner) publish(op *cloud.Operation) {
 	same := reflect.DeepEqual(before, op)
 	if !same {
 		r.ops[op.ID] = op
+		if i, found := slices.BinarySearchFunc(r.sorted, op, newestFirst); found {
+			r.sorted[i] = op
+		} else {
+			r.sorted = nil
+		}
 		r.wake()
 	}
 	r.mu.Unlock()
@@ -150,9 +160,17 @@ func (r *Runner) state(id string) (*cloud.Operation, *driver, <-chan struct{}) {
 func (r *Runner) List() []*cloud.Operation {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return slices.SortedFunc(maps.Values(r.ops), func(a, b *cloud.Operation) int {
-		return cmp.Or(b.CreatedAt.Compare(a.CreatedAt), cmp.Compare(a.ID, b.ID))
-	})
+	if r.sorted == nil {
+		r.sorted = slices.SortedFunc(maps.Values(r.ops), newestFirst)
+	}
+	return slices.Clone(r.sorted)
+}
+
+func newestFirst(a, b *cloud.Operation) int {
+	if order := b.CreatedAt.Compare(a.CreatedAt); order != 0 {
+		return order
+	}
+	return strings.Compare(a.ID, b.ID)
 }
 
 // Scan reads what other processes, and earlier ones, have journalled.

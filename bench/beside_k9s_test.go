@@ -43,8 +43,10 @@ func (s *samples) browse(p program) frame {
 }
 
 // settle waits until all rows are in and fresh, and the program has come to rest.
-func (term *terminal) settle() {
-	term.await(allRows())
+func (term *terminal) settle() { term.settleOn(allRows()) }
+
+func (term *terminal) settleOn(title string) {
+	term.await(title)
 	term.until("fresh rows", func(f frame) bool { return !strings.Contains(f.text, "stale") })
 	term.rest(time.Second)
 }

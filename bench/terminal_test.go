@@ -23,7 +23,7 @@ import (
 
 const (
 	width, height = 160, 48
-	patience      = 2 * time.Minute
+	patience      = time.Minute
 	down          = "\x1b[B"
 	ctrlR         = "\x12"
 )
@@ -171,14 +171,14 @@ func (term *terminal) cpuTime() time.Duration {
 	return time.Duration(used.Nano())
 }
 
-func (term *terminal) peakMiB() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", term.cmd.Process.Pid))
-	check(term.t, err)
+func (term *terminal) peakMiB() float64 { return peakMiB(term.cmd.Process.Pid) }
+
+// peakMiB is 0 for a process that has ended.
+func peakMiB(pid int) (mib float64) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := bytes.Cut(status, []byte("VmHWM:"))
-	var kib float64
-	_, err = fmt.Sscan(string(rest), &kib)
-	check(term.t, err)
-	return kib / 1024
+	_, _ = fmt.Sscan(string(rest), &mib)
+	return mib / 1024
 }
 
 func pause(t *testing.T, d time.Duration) { check(t, transport.Sleep(t.Context(), d)) }

@@ -36,7 +36,9 @@ type Table[R any] struct {
 	marks  map[string]bool
 	// widest only grows, so that columns hold still while rows scroll.
 	widest []int
-	layout layout
+	// measured is how many rows there were when they were last sampled.
+	measured int
+	layout   layout
 }
 
 // sampled is how many rows are measured ahead of being shown.
@@ -57,7 +59,6 @@ func (t *Table[R]) Rows() []R { return t.rows }
 // the screen if it can. When that row is gone, it stays in its place.
 func (t *Table[R]) SetRows(rows []R) {
 	selected, had := t.Selected()
-	fresh := len(rows) > len(t.rows)
 	t.rows = rows
 	if had {
 		if i := t.find(t.Key(selected)); i >= 0 {
@@ -68,12 +69,14 @@ func (t *Table[R]) SetRows(rows []R) {
 	if t.sought != "" {
 		t.Seek(t.sought)
 	}
-	if fresh {
+	// A long list that grows row by row is sampled again only now and then.
+	if t.measured = min(t.measured, len(rows)); len(rows) > t.measured+t.measured/sampled*sampled/4 {
 		t.measure()
 	}
 }
 
 func (t *Table[R]) measure() {
+	t.measured = len(t.rows)
 	for i := 0; i < len(t.rows); i += len(t.rows)/sampled + 1 {
 		t.cells(t.rows[i])
 	}

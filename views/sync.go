@@ -45,7 +45,7 @@ func pause(ctx context.Context, d time.Duration) bool {
 // listen waits for the backend's next change. A big fleet's changes are taken
 // less often, so that sorting them leaves time for reading them.
 func (m *model) listen() tea.Cmd {
-	ctx, signal, gap := m.ctx, m.b.Changed(), max(leastGap, 2*m.syncer.took)
+	ctx, signal, gap := m.ctx, m.b.Changed(), max(leastGap, 5*m.syncer.took)
 	return func() tea.Msg {
 		pause(ctx, gap)
 		select {

@@ -8,6 +8,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"flotilla/backend/cloud"
 	"flotilla/backend/transport"
 )
@@ -19,6 +21,10 @@ const firstPaint = 30 * time.Millisecond
 // perRow spaces the sources of a refresh by how many rows each had. Decoding a
 // whole fleet at once would leave no processor for the keyboard.
 const perRow = 150 * time.Microsecond
+
+// A kind that is listed cluster by cluster has thousands of sources, which are
+// spaced for the same reason. The regions of a few accounts are asked at once.
+const sourcesASecond, sourcesAtOnce = 400, 128
 
 // Feed is a query kept fresh for a screen. Its methods return at once; answers
 // arrive in the background and are announced through the notify function.
@@ -35,13 +41,19 @@ type Feed struct {
 
 	mu      sync.Mutex
 	sources map[string]*source
+	// unsettled holds the sources that may be busy, dirty, failed or stale, so that
+	// a fleet's worth of others need not be looked at.
+	unsettled map[string]*source
+	// updated is the time of the newest answer.
+	updated time.Time
 	// filling counts the rows whose side calls are under way.
 	filling int
 	// sweeps counts the full refreshes under way; swept is when the last began.
 	sweeps int
 	swept  time.Time
-	// turn is when the next source may be asked.
+	// turn is when the next source may be asked, and asks limits how often.
 	turn time.Time
+	asks *rate.Limiter
 	// loaded is true once a full refresh has ended.
 	loaded bool
 	// rows is the arranged rows of all sources, when arranged is true. Once a
@@ -56,6 +68,7 @@ type Feed struct {
 
 // source is what one parent last answered.
 type source struct {
+	key string
 	ref cloud.Ref
 	// listed is the answer as it came, and rows are its items with their fills.
 	listed []cloud.Resource
@@ -68,6 +81,8 @@ type source struct {
 	// dirty is true when an operation has changed something here.
 	dirty bool
 }
+
+func (s *source) settled() bool { return !s.busy && !s.dirty && s.err == nil && !s.answered.IsZero() }
 
 // Snapshot is a feed at one moment.
 type Snapshot struct {
@@ -105,7 +120,8 @@ func (inv *Inventory) NewFeed(q Query, cache *Cache, notify func()) *Feed {
 	ctx, stop := context.WithCancel(context.Background())
 	f := &Feed{
 		inv: inv, query: q, info: inv.Table.Of(q.Kind), notify: notify, cache: cache, ctx: ctx, stop: stop,
-		sources: map[string]*source{}, unsaved: map[string]bool{},
+		sources: map[string]*source{}, unsettled: map[string]*source{}, unsaved: map[string]bool{},
+		asks: rate.NewLimiter(sourcesASecond, sourcesAtOnce),
 	}
 	var delay time.Duration
 	if cache != nil {
@@ -145,10 +161,8 @@ func (f *Feed) spawn(work func()) {
 func (f *Feed) Snapshot() Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	snapshot := Snapshot{Version: f.version, Loading: !f.loaded, stale: map[string]bool{}}
-	var parts [][]*Row
-	for key, s := range f.sources {
-		parts = append(parts, s.rows)
+	snapshot := Snapshot{Version: f.version, Loading: !f.loaded, Updated: f.updated, stale: map[string]bool{}}
+	for key, s := range f.unsettled {
 		if s.err != nil {
 			snapshot.Problems = append(snapshot.Problems, Problem{s.ref, s.err})
 		}
@@ -158,12 +172,13 @@ func (f *Feed) Snapshot() Snapshot {
 		if len(s.rows) > 0 && (s.err != nil || s.answered.IsZero()) {
 			snapshot.stale[key] = true
 		}
-		if s.answered.After(snapshot.Updated) {
-			snapshot.Updated = s.answered
-		}
 	}
 	if !f.arranged {
-		f.rows, f.arranged = f.inv.arrange(f.info, slices.Concat(parts...)), true
+		all := make([]*Row, 0, len(f.rows))
+		for _, s := range f.sources {
+			all = append(all, s.rows...)
+		}
+		f.rows, f.arranged = f.inv.arrange(f.info, all), true
 	}
 	snapshot.Rows, f.lent = f.rows, true
 	sortProblems(snapshot.Problems)
@@ -219,10 +234,11 @@ func (f *Feed) endSweep(began time.Time, seen, blind map[string]bool) {
 		switch {
 		case seen[key], s.asked.After(began):
 		case blind[s.ref.Account] && len(s.rows) > 0:
-			s.answered = time.Time{}
+			s.answered, f.unsettled[key] = time.Time{}, s
 		default:
 			f.take(s, nil, nil)
 			delete(f.sources, key)
+			delete(f.unsettled, key)
 		}
 	}
 	f.sweeps--
@@ -234,12 +250,13 @@ func (f *Feed) endSweep(began time.Time, seen, blind map[string]bool) {
 	}
 }
 
-// source needs f.mu.
+// source returns one that is about to change. It needs f.mu.
 func (f *Feed) source(ref cloud.Ref) *source {
 	key := ref.Key()
 	if f.sources[key] == nil {
-		f.sources[key] = &source{ref: ref, fills: map[string]*fill{}}
+		f.sources[key] = &source{key: key, ref: ref}
 	}
+	f.unsettled[key] = f.sources[key]
 	return f.sources[key]
 }
 
@@ -249,8 +266,8 @@ func (f *Feed) begin(s *source) (wait time.Duration, free bool) {
 	if s.busy {
 		return 0, false
 	}
-	wait = max(time.Until(f.turn), 0)
-	s.busy, s.dirty, s.asked = true, false, time.Now().Add(wait)
+	wait = max(time.Until(f.turn), f.asks.Reserve().Delay())
+	s.busy, s.dirty, s.asked, f.unsettled[s.key] = true, false, time.Now().Add(wait), s
 	f.turn = s.asked.Add(time.Duration(len(s.rows)) * perRow)
 	return wait, true
 }
@@ -273,8 +290,15 @@ func (f *Feed) accept(b batch) {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	if f.sources[s.key] != s {
+		return // its parent is gone
+	}
 	if s.busy, s.err = false, b.err; b.err == nil {
 		s.answered = time.Now()
+		f.updated = s.answered
+	}
+	if f.unsettled[s.key] = s; s.settled() {
+		delete(f.unsettled, s.key)
 	}
 	if changed {
 		f.take(s, b.items, rows)

@@ -36,6 +36,9 @@ func (f *Feed) startFill(s *source, row *Row) {
 		if state.index < 0 {
 			return
 		}
+		if s.fills == nil {
+			s.fills = map[string]*fill{}
+		}
 		s.fills[key] = state
 	}
 	listed := s.listed[state.index]
@@ -83,6 +86,9 @@ func (s *source) patched(info *cloud.KindInfo, state *fill) *Row {
 // rows are gone.
 func (s *source) refill(info *cloud.KindInfo) {
 	last := s.fills
+	if len(last) == 0 {
+		return
+	}
 	s.fills = make(map[string]*fill, len(last))
 	for i, row := range s.rows {
 		if state := last[row.Key]; state != nil {

@@ -42,11 +42,15 @@ func (f *Feed) Tend(visible []*Row) {
 			continue
 		}
 		if age := time.Since(s.asked); age > every || age > liveEvery && row.Base().Status.Changing() {
-			s.dirty = true
+			f.soil(s)
 		}
 		f.startFill(s, row)
 	}
-	for _, s := range f.sources {
+	candidates := f.unsettled
+	if len(f.sources) == 1 {
+		candidates = f.sources
+	}
+	for _, s := range candidates {
 		switch {
 		case !s.due(len(f.sources) == 1, every):
 		case s.ref.Kind == f.info.Parent || f.info.Parent == "":
@@ -69,6 +73,9 @@ func (s *source) due(only bool, every time.Duration) bool {
 	}
 	return only && age > every
 }
+
+// soil needs f.mu.
+func (f *Feed) soil(s *source) { s.dirty, f.unsettled[s.key] = true, s }
 
 // reask needs f.mu.
 func (f *Feed) reask(s *source) {
@@ -93,7 +100,7 @@ func (f *Feed) Touch(target cloud.Ref) {
 	}
 	for _, key := range keys {
 		if s := f.sources[key]; s != nil {
-			s.dirty = true
+			f.soil(s)
 		}
 	}
 	for at := &target; at != nil; at = at.Parent {

@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"maps"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -185,9 +186,15 @@ func (r *Runner) Scan() error {
 	if err != nil {
 		return err
 	}
-	for _, id := range ids {
-		r.reload(id)
+	var reads sync.WaitGroup
+	for part := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
+		reads.Go(func() {
+			for _, id := range part {
+				r.reload(id)
+			}
+		})
 	}
+	reads.Wait()
 	r.scanned = started
 	return nil
 }

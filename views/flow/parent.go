@@ -3,6 +3,7 @@ package flow
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"flotilla/backend/cloud"
@@ -44,7 +45,7 @@ func (m *Model) pickAccount(q inventory.Query) {
 type parents struct {
 	*choosing
 	query inventory.Query
-	rows  map[string]cloud.Resource
+	rows  []*inventory.Row
 }
 
 func (m *Model) pickAmong(q inventory.Query, back page) {
@@ -57,7 +58,10 @@ func (m *Model) pickAmong(q inventory.Query, back page) {
 		near = m.request.Near.Place()
 	}
 	p.Chosen = []string{near.Key()}
-	p.picked = func(keys []string) { m.draft([]cloud.Resource{p.rows[keys[0]]}, p) }
+	p.picked = func(keys []string) {
+		row := p.rows[slices.IndexFunc(p.rows, func(row *inventory.Row) bool { return row.Key == keys[0] })]
+		m.draft([]cloud.Resource{row.Resource}, p)
+	}
 	p.retry = p.load
 	m.page = p
 	p.load()
@@ -81,7 +85,7 @@ func (p *parents) follow(feed *inventory.Feed, version int) {
 		if !snapshot.Loading {
 			feed.Close()
 		}
-		rows, options := p.options(snapshot)
+		rows, options := snapshot.Rows, p.options(snapshot.Rows)
 		return func() {
 			p.rows, p.Loading, p.Problem = rows, snapshot.Loading, summary(snapshot.Problems)
 			if p.SetOptions(options); p.Loading {
@@ -109,21 +113,19 @@ func nextSnapshot(ctx context.Context, feed *inventory.Feed, version int) invent
 	}
 }
 
-func (p *parents) options(snapshot inventory.Snapshot) (map[string]cloud.Resource, form.Options) {
+func (p *parents) options(rows []*inventory.Row) form.Options {
 	b, r := p.m.backend, p.m.request
-	rows := make(map[string]cloud.Resource, len(snapshot.Rows))
-	options := make([]form.Option, len(snapshot.Rows))
-	for i, row := range snapshot.Rows {
+	options := make([]form.Option, len(rows))
+	for i, row := range inventory.All(rows) {
 		meta := row.Base()
 		details := []string{meta.Account, meta.Region, string(meta.Status)}
 		if region, ok := row.Resource.(*cloud.Region); ok {
 			details = []string{region.Title}
 		}
-		rows[row.Key] = row.Resource
 		options[i] = pickerOption(cloud.Option{Value: row.Key, Label: meta.Path(), Details: details, Unavailable: b.Unavailable(r.Kind, r.Action, row.Resource)})
 		options[i].Opaque = true
 	}
-	return rows, form.NewOptions(options)
+	return form.NewOptions(options)
 }
 
 // summary words the first problem, and counts the rest.

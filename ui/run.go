@@ -27,7 +27,7 @@ func Run(ctx context.Context, theme *Theme, model tea.Model) error {
 	// A key is painted at the renderer's next frame, and 120 a second is its most.
 	// Bubble Tea's own signal handler can hang when the same signal ends the context.
 	program := tea.NewProgram(s, tea.WithContext(ctx), tea.WithoutSignalHandler(),
-		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithFPS(120))
+		tea.WithAltScreen(), tea.WithMouseCellMotion(), tea.WithFPS(120), tea.WithFilter(s.filter))
 	const saveTitle, restoreTitle = "\x1b[22;0t", "\x1b[23;0t"
 	emit(saveTitle)()
 	defer emit(restoreTitle)()
@@ -95,6 +95,27 @@ type screen struct {
 	reply     string
 	answering bool
 	crash     error
+	// shown is the view that the renderer has.
+	shown string
+}
+
+// Routine marks a message that comes often and seldom changes the screen.
+type Routine interface{ Routine() }
+
+// handled is what is left to do of a message that the filter has taken.
+type handled struct{ cmd tea.Cmd }
+
+// filter takes a Routine itself, and keeps an unchanged view from the renderer, which
+// would copy and compare that at every frame until it got another.
+func (s *screen) filter(_ tea.Model, msg tea.Msg) tea.Msg {
+	if _, routine := msg.(Routine); !routine {
+		return msg
+	}
+	_, cmd := s.Update(msg)
+	if s.model.View() == s.shown {
+		return tea.BatchMsg{cmd}
+	}
+	return handled{cmd}
 }
 
 func (s *screen) Init() tea.Cmd {
@@ -104,10 +125,15 @@ func (s *screen) Init() tea.Cmd {
 	return guard(s.model.Init())
 }
 
-func (s *screen) View() string { return s.model.View() }
+func (s *screen) View() string {
+	s.shown = s.model.View()
+	return s.shown
+}
 
 func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	switch m := msg.(type) {
+	case handled:
+		return s, m.cmd
 	case crashed:
 		s.crash = m.err
 		return s, tea.Quit

@@ -68,6 +68,8 @@ type dialog interface {
 // reply is the rest of a command, to be run on the main loop.
 type reply func() tea.Cmd
 
+func (reply) Routine() {}
+
 func newModel(ctx context.Context, b *backend.Backend, theme *ui.Theme, o Options) *model {
 	m := &model{
 		ctx: ctx, b: b, theme: theme, keymap: o.Keys, general: generalBindings(),

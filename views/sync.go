@@ -18,6 +18,9 @@ type (
 	ticked struct{}
 )
 
+func (changed) Routine() {}
+func (ticked) Routine()  {}
+
 const (
 	// leastGap is the shortest time between two looks at what changed.
 	leastGap = 20 * time.Millisecond

@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -41,11 +42,64 @@ func TestOnASlowNetwork(t *testing.T) {
 		return term.answer("\r", `Pools\[[1-9]`)
 	}))
 	shown := percentile(operationsShown(t), 100)
+	crowdShown, crowdRequests := crowdShown(t)
 
 	heading(fmt.Sprintf("With %s of latency and %d regions", latency, regions), "flotilla", "Target", "Result")
 	within(fmt.Sprintf("`get clusters`, nothing cached: %.1f round trips", list/ms(latency)), list, 5*latency)
 	within("Opening the selected cluster's pools", pools, 50*time.Millisecond)
 	within("An operation ends in the cloud, to shown (slowest)", shown, 2*time.Second)
+	within(fmt.Sprintf("The same with %d deletions in each of three regions: %.1f requests a second", crowd, crowdRequests), crowdShown, 2*time.Second)
+}
+
+const crowd = 10
+
+// crowdShown deletes many clusters of one region of each cloud. It returns the longest
+// time from a cluster's end until the dashboard counted one operation less, and the
+// dashboard's requests a second while all ran.
+func crowdShown(t *testing.T) (slowest, perSecond float64) {
+	const opTime = 40 * time.Second
+	fleet := backendtest.Start(t, sandbox.Options{Clusters: 1200, OpTime: opTime}, alibaba.Provider, tencent.Provider, otc.Provider)
+	config, requests := relay(t, string(fleet.Sandbox.Config()), latency)
+	p := newFlotilla(t, config)
+	var doomed []cloud.Ref
+	for _, first := range backendtest.All[*cloud.Cluster](fleet, cloud.Clusters, nil)[:3] {
+		region := backendtest.Named[*cloud.Region](fleet, cloud.Regions, nil, first.Region)
+		args := []string{"delete", "cluster", "-a", first.Account, "-r", first.Region, "--yes", "--no-wait"}
+		for _, c := range backendtest.All[*cloud.Cluster](fleet, cloud.Clusters, region)[:crowd] {
+			doomed, args = append(doomed, c.Ref), append(args, c.ID)
+		}
+		p.run(args...)
+	}
+	term := p.open()
+	defer term.stop()
+	term.await(fmt.Sprint("Operations·", len(doomed)))
+	const window = 10 * time.Second
+	term.rest(window / 2)
+	before := requests.Load()
+	term.rest(window)
+	perSecond = float64(requests.Load()-before) / window.Seconds()
+
+	var ends []time.Time
+	for left := slices.Clone(doomed); len(left) > 0; pause(t, 20*time.Millisecond) {
+		left = slices.DeleteFunc(left, func(cluster cloud.Ref) bool {
+			_, err := fleet.Get(t.Context(), cluster)
+			if !cloud.Is(err, cloud.NotFound) {
+				return false
+			}
+			ends = append(ends, time.Now())
+			return true
+		})
+	}
+	for i, end := range ends {
+		shown := term.until("an operation's end", func(f frame) bool {
+			running := 0
+			_, count, _ := strings.Cut(f.text, "Operations·")
+			_, _ = fmt.Sscan(count, &running) // with none, there is no count
+			return strings.Contains(f.text, "Operations") && running < len(ends)-i
+		})
+		slowest = max(slowest, ms(shown.at.Sub(end)))
+	}
+	return slowest, perSecond
 }
 
 // operationsShown grows a pool on each cloud. It times from when a client with no
@@ -85,6 +139,7 @@ func TestStartUp(t *testing.T) {
 	for _, c := range []struct{ name, args, shows string }{
 		{"`flotilla version`", "version", "flotilla"},
 		{"`flotilla --help`", "--help", "Usage"},
+		{"`flotilla create cluster --help`, the longest", "create cluster --help", "Fields for --set"},
 		{"`flotilla completion bash`", "completion bash", "__flotilla"},
 		{fmt.Sprintf("Completing one of %d cluster names", *rows), "__complete describe cluster fleet-0004", "fleet-00042"},
 	} {

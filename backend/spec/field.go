@@ -17,6 +17,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -133,17 +134,17 @@ func (w *walker) collect(v reflect.Value) {
 }
 
 func (w *walker) structFields(v reflect.Value, parent *Field) {
-	for i := range v.NumField() {
-		decl := v.Type().Field(i)
-		if step := decl.Tag.Get("step"); step != "" {
-			w.step = step
-		}
-		name, _, _ := strings.Cut(decl.Tag.Get("json"), ",")
+	for i, decl := range declarations(v.Type()) {
+		w.step = cmp.Or(decl.step, w.step)
 		switch {
-		case decl.Anonymous:
+		case decl.embedded:
 			w.structFields(v.Field(i), parent)
-		case decl.IsExported() && name != "-":
-			w.add(declare(decl, name, parent), v.Field(i))
+		case decl.field != nil:
+			f := *decl.field
+			if f.Parent, f.Options = parent, slices.Clone(f.Options); parent != nil {
+				f.Path = parent.Path + "." + f.Name
+			}
+			w.add(&f, v.Field(i))
 		}
 	}
 }
@@ -163,27 +164,6 @@ func (w *walker) add(f *Field, v reflect.Value) {
 		}
 	default:
 	}
-}
-
-func declare(decl reflect.StructField, name string, parent *Field) *Field {
-	opts := strings.Split(decl.Tag.Get("opts"), ",")
-	f := &Field{
-		Path: name, Name: name, Parent: parent,
-		Label: decl.Tag.Get("label"), Help: decl.Tag.Get("help"), Default: decl.Tag.Get("default"),
-		Required: slices.Contains(opts, "required"),
-		Advanced: slices.Contains(opts, "advanced"),
-		Editor:   slices.Contains(opts, "editor"),
-	}
-	if parent != nil {
-		f.Path = parent.Path + "." + name
-	}
-	if f.Label == "" {
-		f.Label = Label(name)
-	}
-	for value := range strings.FieldsFuncSeq(decl.Tag.Get("enum"), func(r rune) bool { return r == ',' }) {
-		f.Options = append(f.Options, cloud.Option{Value: value})
-	}
-	return f
 }
 
 func typeOf(t reflect.Type) Type {

@@ -7,6 +7,7 @@ import (
 
 	"flotilla/backend/cloud"
 	"flotilla/backend/lists"
+	"flotilla/backend/memo"
 	"flotilla/backend/transport"
 )
 
@@ -17,7 +18,8 @@ func (c *client) listEvents(ctx context.Context, cluster cloud.Ref) ([]*cloud.Ev
 		Time transport.Time
 		Data struct{ Level, Reason, Message string }
 	}
-	events, err := transport.Pages(ctx, 50, func(e event) string { return e.ID }, func(ctx context.Context, page transport.Page) ([]event, cloud.Opt[int], error) {
+	history, _ := memo.Get(&c.recent, "events "+cluster.ID, func() (*transport.History[event], error) { return new(transport.History[event]), nil })
+	events, err := history.Read(ctx, 50, func(e event) string { return e.ID }, func(ctx context.Context, page transport.Page) ([]event, cloud.Opt[int], error) {
 		reply, err := read[struct {
 			Events []event
 			Page   pageInfo `json:"page_info"`

@@ -12,20 +12,17 @@ const lasts = 10 * time.Minute
 // Memo is ready to use when zero, and safe for concurrent use.
 type Memo struct{ entries sync.Map }
 
-type entry struct {
-	value any
-	at    time.Time
-}
-
 // Get returns the recent answer under that key, or else asks. A failure is not
 // kept. One key must always have the same type.
 func Get[T any](m *Memo, key string, ask func() (T, error)) (T, error) {
-	if e, ok := m.entries.Load(key); ok && time.Since(e.(entry).at) < lasts {
-		return e.(entry).value.(T), nil
+	if kept, ok := m.entries.Load(key); ok {
+		return *kept.(*T), nil
 	}
 	value, err := ask()
 	if err == nil {
-		m.entries.Store(key, entry{value, time.Now()})
+		kept := new(value)
+		m.entries.Store(key, kept)
+		time.AfterFunc(lasts, func() { m.entries.CompareAndDelete(key, kept) })
 	}
 	return value, err
 }

@@ -37,6 +37,32 @@ func Pages[T any](ctx context.Context, size int, id func(T) string, fetch func(c
 	return nil, cloud.Errorf(cloud.Uncertain, "the list's pages do not add up to its total")
 }
 
+// History reads again and again a paged list whose items never change, such as a
+// log. The zero History has read nothing.
+type History[T any] struct{ last atomic.Pointer[[]T] }
+
+// Read is Pages. It stops at the first page when that and the last reading, of which
+// it must hold the start, make up the total. The result must not be changed.
+func (h *History[T]) Read(ctx context.Context, size int, id func(T) string, fetch func(context.Context, Page) ([]T, cloud.Opt[int], error)) ([]T, error) {
+	if last := h.last.Load(); last != nil {
+		first, total, err := fetch(ctx, Page{Number: 1, Size: size})
+		if err != nil {
+			return nil, err
+		}
+		added := slices.IndexFunc(first, func(item T) bool { return id(item) == id((*last)[0]) })
+		if added >= 0 && total == cloud.Some(added+len(*last)) {
+			items := slices.Concat(first[:added], *last)
+			h.last.Store(&items)
+			return items, nil
+		}
+	}
+	items, err := Pages(ctx, size, id, fetch)
+	if h.last.Store(nil); len(items) > size && err == nil {
+		h.last.Store(&items)
+	}
+	return items, err
+}
+
 func readPages[T any](ctx context.Context, size int, id func(T) string, fetch func(context.Context, Page) ([]T, cloud.Opt[int], error)) (items []T, whole bool, err error) {
 	first, total, err := fetch(ctx, Page{Number: 1, Size: size})
 	switch {

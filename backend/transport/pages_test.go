@@ -101,3 +101,30 @@ func TestDecodeForgivesOddFieldsButNotAMissingList(t *testing.T) {
 		t.Errorf("a bare list with an odd field gave %+v, %v", r.Items, err)
 	}
 }
+
+func TestAHistoryReadsOnlyItsFirstPageWhenThatTellsAll(t *testing.T) {
+	var history transport.History[int]
+	for _, c := range []struct {
+		what  string
+		list  []int
+		calls int32
+	}{
+		{"at first", numbers(0, 50), 5},
+		{"unchanged", numbers(0, 50), 1},
+		{"grown at the front", numbers(-3, 50), 1},
+		{"grown by more than a page", numbers(-20, 50), 1 + 7},
+		{"grown at the end", numbers(-20, 60), 1 + 8},
+		{"grown, with as many expired", numbers(-22, 58), 1 + 8},
+		{"emptied", nil, 2},
+		{"short", numbers(0, 5), 1},
+	} {
+		var calls atomic.Int32
+		got, err := history.Read(t.Context(), 10, strconv.Itoa, func(_ context.Context, p transport.Page) ([]int, cloud.Opt[int], error) {
+			calls.Add(1)
+			return pageOf(c.list, p, 10)
+		})
+		if err != nil || !slices.Equal(got, c.list) || calls.Load() != c.calls {
+			t.Errorf("%s: %d calls gave %v, %v", c.what, calls.Load(), got, err)
+		}
+	}
+}

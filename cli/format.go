@@ -2,14 +2,19 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/csv"
 	"fmt"
+	"runtime"
+	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 
 	"flotilla/backend/cloud"
 	"flotilla/backend/inventory"
+	"flotilla/backend/lists"
 	"flotilla/backend/spec"
 )
 
@@ -54,7 +59,7 @@ func (a *app) blank(kind cloud.Kind) cloud.Resource {
 	return &cloud.Operation{} // the other kind that no cloud lists
 }
 
-// records prints for programs, one row at a time so that memory stays small.
+// records prints for programs, a few rows at a time so that memory stays small.
 // Errors are left to Flush, which reports the first.
 type records struct {
 	out       *bufio.Writer
@@ -62,37 +67,63 @@ type records struct {
 	started   bool
 }
 
-func (p *records) write(data []byte) { _, _ = p.out.Write(data) }
+// write prints rows between two texts, having each core spell a part of them.
+func (p *records) write(start, end string, rows []*inventory.Row, spell func(out *bytes.Buffer, part []*inventory.Row)) error {
+	const rowsForACore = 256
+	_, _ = p.out.WriteString(start)
+	texts := make([]bytes.Buffer, runtime.GOMAXPROCS(0))
+	for round := range slices.Chunk(rows, rowsForACore*len(texts)) {
+		var cores sync.WaitGroup
+		for i, part := range slices.Collect(slices.Chunk(round, rowsForACore)) {
+			cores.Go(func() { spell(&texts[i], part) })
+		}
+		cores.Wait()
+		for i := range texts {
+			_, _ = texts[i].WriteTo(p.out)
+		}
+	}
+	_, _ = p.out.WriteString(end)
+	p.started = true
+	return p.out.Flush()
+}
 
 func (p *records) names(rows []*inventory.Row) error {
-	for _, row := range inventory.All(rows) {
-		p.write([]byte(cloud.Clean(row.Base().Name) + "\n"))
-	}
-	return p.out.Flush()
+	return p.write("", "", rows, func(out *bytes.Buffer, part []*inventory.Row) {
+		for _, row := range inventory.All(part) {
+			out.WriteString(cloud.Clean(row.Base().Name) + "\n")
+		}
+	})
 }
 
 func (p *records) yaml(rows []*inventory.Row) error {
+	var start, end string
 	if p.started {
-		p.write([]byte("---\n"))
+		start = "---\n"
 	}
-	if p.started = true; len(rows) == 0 {
-		p.write([]byte("[]\n"))
+	if len(rows) == 0 {
+		end = "[]\n"
 	}
-	for _, row := range inventory.All(rows) {
-		item := spec.Node{Shape: spec.Sequence, Children: []*spec.Node{record(row.Resource, p.ancestors)}}
-		p.write(item.AppendYAML(p.out.AvailableBuffer()))
-	}
-	return p.out.Flush()
+	return p.write(start, end, rows, func(out *bytes.Buffer, part []*inventory.Row) {
+		for _, row := range inventory.All(part) {
+			item := spec.Node{Shape: spec.Sequence, Children: []*spec.Node{record(row.Resource, p.ancestors)}}
+			out.Write(item.AppendYAML(out.AvailableBuffer()))
+		}
+	})
 }
 
 func (p *records) json(rows []*inventory.Row) error {
-	lead, end := "[\n  ", "[]\n"
-	for _, row := range inventory.All(rows) {
-		p.write(appendJSON(append(p.out.AvailableBuffer(), lead...), record(row.Resource, p.ancestors), "\n  "))
-		lead, end = ",\n  ", "\n]\n"
+	end := "\n]\n"
+	if len(rows) == 0 {
+		end = "]\n"
 	}
-	p.write([]byte(end))
-	return p.out.Flush()
+	return p.write("[", end, rows, func(out *bytes.Buffer, part []*inventory.Row) {
+		for _, row := range inventory.All(part) {
+			if row != rows[0] {
+				out.WriteByte(',')
+			}
+			out.Write(appendJSON(append(out.AvailableBuffer(), "\n  "...), record(row.Resource, p.ancestors), "\n  "))
+		}
+	})
 }
 
 // appendJSON starts the node's further lines with newline.
@@ -140,23 +171,18 @@ func appendJSONText(out []byte, text string) []byte {
 }
 
 func (p *records) csv(blank cloud.Resource, rows []*inventory.Row) error {
-	w := csv.NewWriter(p.out)
-	var cells []string
-	for _, field := range record(blank, p.ancestors).Children {
-		cells = append(cells, field.Key)
-	}
+	var header strings.Builder
 	if !p.started {
-		_, p.started = w.Write(cells), true
+		keys := lists.Map(record(blank, p.ancestors).Children, func(field *spec.Node) string { return field.Key })
+		_ = csv.NewWriter(&header).WriteAll([][]string{keys})
 	}
-	for _, row := range inventory.All(rows) {
-		fields := record(row.Resource, p.ancestors).Children
-		for i, field := range fields {
-			cells[i] = csvCell(field)
+	return p.write(header.String(), "", rows, func(out *bytes.Buffer, part []*inventory.Row) {
+		w := csv.NewWriter(out)
+		for _, row := range inventory.All(part) {
+			_ = w.Write(lists.Map(record(row.Resource, p.ancestors).Children, csvCell))
 		}
-		_ = w.Write(cells)
-	}
-	w.Flush()
-	return w.Error()
+		w.Flush()
+	})
 }
 
 // csvCell puts an apostrophe before text that a spreadsheet would run.

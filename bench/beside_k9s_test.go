@@ -96,7 +96,7 @@ func scrollAmidOperations(p program) (waits []float64) {
 func TestBesideK9s(t *testing.T) {
 	config := startSandbox(t, "--clusters", fmt.Sprint(*rows), "--op-time", "4m")
 	var ours, theirs samples
-	var cold, refreshing []float64
+	var cold, refreshing, quickest []float64
 	flotilla := warm(newFlotilla(t, config))
 	for range *runs {
 		if first := ours.browse(flotilla); !strings.Contains(first.text, "stale") {
@@ -119,6 +119,14 @@ func TestBesideK9s(t *testing.T) {
 			theirs.browse(k9s)
 		}
 		theirs.idleFor(k9s, requests.Load)
+		// k9s draws 300 ms after it has asked, and then every two seconds. With one row
+		// it never misses the first.
+		k9s.argv = append(k9s.argv, "--namespace=kube-public")
+		quickest = repeat(*runs, func() float64 {
+			term := k9s.open()
+			defer term.stop()
+			return ms(term.await(firstRows).at.Sub(term.started))
+		})
 	}
 
 	heading(fmt.Sprintf("On %d rows", *rows), "flotilla", "k9s", "k9s ÷ flotilla", "Target", "Result")
@@ -127,7 +135,9 @@ func TestBesideK9s(t *testing.T) {
 	}
 	slowest := percentile(theirs.keys, 99)
 	compare("First rows, from the cache", " ms", median(ours.first), median(theirs.first), 10)
+	compare("The same, against k9s on one row", " ms", median(ours.first), median(quickest), 10)
 	compare("All rows, with an empty cache", " ms", median(cold), median(theirs.all), 2)
+	compare("The same, against k9s on one row", " ms", median(cold), median(quickest), 2)
 	compare("Filter, last key to result", " ms", median(ours.filter), median(theirs.filter), 10)
 	compare("Peak memory", " MiB", percentile(ours.memory, 100), percentile(theirs.memory, 100), 3)
 	compare("Idle CPU, of one core", "%", median(ours.idleCPU), median(theirs.idleCPU), 5)

@@ -106,7 +106,7 @@ func relay(t *testing.T, config string, latency time.Duration) (relayed string, 
 }
 
 // newK9s returns k9s on a real API server whose ConfigMaps are named like the
-// sandbox's clusters. It reports false if a program for that is missing.
+// sandbox's clusters; kube-public has just one. It reports false if a program for that is missing.
 func newK9s(t *testing.T) (program, bool) {
 	for _, name := range []string{"k9s", "kube-apiserver", "etcd"} {
 		if _, err := exec.LookPath(name); err != nil {
@@ -125,13 +125,15 @@ func newK9s(t *testing.T) (program, bool) {
 		})
 	}
 	check(t, creates.Wait())
+	_, err := server.Request(http.MethodPost, "/api/v1/namespaces/kube-public/configmaps", `{"metadata": {"name": "fleet-00001"}}`)
+	check(t, err)
 
 	home := t.TempDir()
 	kubeconfig, err := kube.Document(kube.Entry{Cluster: cloud.Ref{Name: "bench"}, Access: server.Admin})
 	check(t, err)
 	check(t, atomicfile.Write(filepath.Join(home, ".kube", "config"), kubeconfig))
 	check(t, atomicfile.Write(filepath.Join(home, ".config", "k9s", "config.yaml"), []byte("k9s:\n  skipLatestRevCheck: true\n")))
-	return program{t, home, []string{"k9s", "--splashless", "--namespace=default", "--command=configmaps"}, highlightedRow}, true
+	return program{t, home, []string{"k9s", "--splashless", "--command=configmaps", "--namespace=default"}, highlightedRow}, true
 }
 
 var rowName = regexp.MustCompile(firstRows)

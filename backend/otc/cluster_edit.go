@@ -3,6 +3,7 @@ package otc
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"flotilla/backend/cloud"
 	"flotilla/backend/lists"
@@ -62,9 +63,23 @@ func (*client) planEditCluster(_ context.Context, cluster *cloud.Cluster, before
 	return plan, nil
 }
 
+// droppedVar holds the certificate's names that an update takes away.
+const droppedVar = "dropped"
+
+func without(names, others []string) []string {
+	return lists.Only(names, func(name string) bool { return !slices.Contains(others, name) })
+}
+
 var updateClusterStep = cloud.StepDef[*client, clusterUpdate]{
 	Name: "update-cluster",
 	Send: func(c *client, ctx context.Context, run *cloud.Run, update clusterUpdate) error {
+		if update.CustomSan != nil {
+			w, err := c.readCluster(ctx, run.Target)
+			if err != nil {
+				return err
+			}
+			run.Vars[droppedVar] = strings.Join(without(w.Spec.CustomSan, *update.CustomSan), " ")
+		}
 		return c.write(ctx, updateCluster, run.Target, object[clusterUpdate]{Spec: update}, nil)
 	},
 	Poll: func(c *client, ctx context.Context, run *cloud.Run, update clusterUpdate) (cloud.Progress, error) {
@@ -73,7 +88,9 @@ var updateClusterStep = cloud.StepDef[*client, clusterUpdate]{
 			return cloud.Progress{}, err
 		}
 		described := update.Description == nil || *update.Description == w.Spec.Description
-		signed := update.CustomSan == nil || slices.Equal(slices.Sorted(slices.Values(*update.CustomSan)), slices.Sorted(slices.Values(w.Spec.CustomSan)))
+		// Names that CCE adds of its own are no reason to wait.
+		dropped := strings.Fields(run.Vars[droppedVar])
+		signed := update.CustomSan == nil || len(without(*update.CustomSan, w.Spec.CustomSan)) == 0 && len(without(dropped, w.Spec.CustomSan)) == len(dropped)
 		return cloud.Progress{Done: described && signed}, nil
 	},
 }

@@ -137,6 +137,17 @@ func TestBadClustersAreRefusedBeforeAnyWrite(t *testing.T) {
 	}
 }
 
+func TestCertificateNamesThatCCEAddsAreNotWaitedAway(t *testing.T) {
+	f := start(t)
+	cluster := f.Cluster("harbour")
+	f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=old.example.com")
+	f.rewrite(`"customSan":["new.example.com"`, `"customSan":["10.0.0.1","new.example.com"`)
+	op := f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=new.example.com")
+	if op.Vars["dropped"] != "old.example.com" {
+		t.Errorf("it waited for %q to go", op.Vars["dropped"])
+	}
+}
+
 func TestAFailedCreationGivesTheJobsReason(t *testing.T) {
 	f := start(t)
 	f.answer("/jobs/", http.StatusOK, `{"kind":"Job","spec":{"type":"CreateCluster","subJobs":[{"status":{"phase":"Failed","reason":"no master flavor left"}}]},"status":{"phase":"Failed"}}`)

@@ -124,10 +124,17 @@ var editPoolStep = cloud.StepDef[*client, poolEditArgs]{
 		return len(spec.Diff(present, edited)) == 0, nil
 	},
 	Poll: func(c *client, ctx context.Context, run *cloud.Run, args poolEditArgs) (cloud.Progress, error) {
-		if !args.raisesMin() {
-			return cloud.Progress{Done: true}, nil
+		if args.raisesMin() {
+			return c.pollPool(ctx, run, run.Target, args.After.Min)
 		}
-		return c.pollPool(ctx, run, run.Target, args.After.Min)
+		pool, err := c.getPool(ctx, run.Target)
+		switch {
+		case err != nil || !movedOn(run, pool.ProviderStatus):
+			return cloud.Progress{Done: err == nil}, err
+		case pool.Status == cloud.Failed:
+			return cloud.Progress{}, cloud.Failf("%s", sentence("the cloud reports "+pool.Name+" as "+pool.ProviderStatus, c.jobOf(ctx, run, pool.ID).reason()))
+		}
+		return cloud.Progress{Done: pool.Status != cloud.Updating, Text: strings.ToLower(pool.ProviderStatus)}, nil
 	},
 }
 

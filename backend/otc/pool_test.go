@@ -75,6 +75,19 @@ func TestANodeThatComesUpBrokenFailsItsPool(t *testing.T) {
 	f.Fails("as Error", cloud.Pools, cloud.Create, f.Cluster("harbour"), "name=unlucky")
 }
 
+func TestAnEditThatBreaksItsPoolFails(t *testing.T) {
+	f := start(t)
+	pool := f.Pool("harbour", "workers")
+	f.intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+		if next.ServeHTTP(w, r); isWrite(r) {
+			f.rewrite(`"phase":""`, `"phase":"Error"`)
+		}
+	})
+	f.Fails("workers as Error", cloud.Pools, cloud.Edit, pool, "labels=a=b")
+	// A pool that was broken before is no verdict on the next edit.
+	f.Do(cloud.Pools, cloud.Edit, pool, "labels=a=c")
+}
+
 func TestAnAutoscaledPoolStopsScalingBeforeItIsDrained(t *testing.T) {
 	f := start(t)
 	f.Do(cloud.Pools, cloud.Delete, f.Pool("ledger-prod", "api"))

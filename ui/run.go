@@ -23,6 +23,11 @@ import (
 func Run(ctx context.Context, theme *Theme, model tea.Model) error {
 	ctx, stop := untilSignal(ctx)
 	defer stop()
+	restore, err := muteStderr()
+	if err != nil {
+		return err
+	}
+	defer restore()
 	s := &screen{model: model, theme: theme}
 	// A key is painted at the renderer's next frame, and 120 a second is its most.
 	// Bubble Tea's own signal handler can hang when the same signal ends the context.

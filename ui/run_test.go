@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -38,7 +39,15 @@ func (t toy) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case "c":
 		return t, tea.Batch(Bell(), func() tea.Msg { panic("in a command") })
 	case "x":
-		return t, Exec(exec.Command("sh", "-c", "echo child; read -r line"), func(error) tea.Msg { return "back" }, "banner")
+		return t, Exec(exec.Command("sh", "-c", "echo child >&2; read -r line"), func(error) tea.Msg { return "back" }, "banner")
+	case "p":
+		return t, func() tea.Msg {
+			plugin := exec.Command("sh", "-c", "echo noise >&2")
+			plugin.Stderr = os.Stderr
+			return fmt.Sprint("plugin: ", plugin.Run())
+		}
+	case "plugin: <nil>":
+		return t + " and quiet", nil
 	case "back":
 		return toy("back"), nil
 	}
@@ -85,4 +94,11 @@ func TestCtrlCInACommandEndsOnlyThatCommand(t *testing.T) {
 	terminal := startToy(t)
 	terminal.Type("x", `banner\s+child`)
 	terminal.Type("\x03", "back")
+}
+
+func TestWhatALibraryWritesToStderrStaysOffTheScreen(t *testing.T) {
+	terminal := startToy(t)
+	if terminal.Type("p", "and quiet"); strings.Contains(terminal.Screen(), "noise") {
+		t.Errorf("the terminal shows\n%s", terminal.Screen())
+	}
 }

@@ -23,6 +23,20 @@ func emit(sequence string) tea.Cmd {
 	}
 }
 
+// stderr is the terminal's, also while os.Stderr is muted.
+var stderr = os.Stderr
+
+// muteStderr keeps off the screen what a library, or a program that one starts, would
+// write there. client-go hands os.Stderr to a kubeconfig's credential plugin.
+func muteStderr() (restore func(), err error) {
+	null, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	os.Stderr = null
+	return func() { os.Stderr = stderr }, nil
+}
+
 // The requests that Run passes on to the terminal.
 type (
 	// BellMsg rings the bell.
@@ -58,7 +72,7 @@ type process struct {
 
 func (p process) SetStdin(r io.Reader)  { p.command.Stdin = r }
 func (p process) SetStdout(w io.Writer) { p.command.Stdout = w }
-func (p process) SetStderr(w io.Writer) { p.command.Stderr = w }
+func (p process) SetStderr(io.Writer)   { p.command.Stderr = stderr }
 
 func (p process) Run() error {
 	const grace = 2 * time.Second

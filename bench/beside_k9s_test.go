@@ -33,10 +33,7 @@ func (s *samples) browse(p program) frame {
 	s.all = append(s.all, ms(term.await(allRows()).at.Sub(term.started)))
 	term.settle()
 	s.keys = append(s.keys, term.scroll("")...)
-	for _, key := range "/0004" {
-		term.press(string(key))
-		term.rest(150 * time.Millisecond)
-	}
+	term.typeSlowly("/0004")
 	s.filter = append(s.filter, term.answer("2\r", `(?s)\[1[/\]].*fleet-00042`))
 	s.memory = append(s.memory, term.peakMiB())
 	return first

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -88,12 +89,9 @@ func tour(p program, size int, timed func(name string, took float64), peaked fun
 	term.settleOn(counted)
 	// step presses keys that lead up to a timed one.
 	step := func(name, before, key, shows string) {
-		for _, k := range before {
-			term.press(string(k))
-			term.rest(150 * time.Millisecond)
-		}
+		term.typeSlowly(before)
 		timed(name, term.answer(key, shows))
-		term.rest(300 * time.Millisecond)
+		term.rest(300*time.Millisecond + rand.N(frameTime))
 	}
 	step("Going to the last row", "", "G", fmt.Sprintf(`%d of %[1]d`, size))
 	step("Marking every row", "g", "\x01", `\d marked`)
@@ -107,8 +105,8 @@ func tour(p program, size int, timed func(name string, took float64), peaked fun
 	step("A wizard's first step", "n\r", "\r", `● Basics`)
 	peaked(max(peak, term.peakMiB()))
 	step("The first pools of the whole fleet", "\x1b\x1b\x1b", "2", `Pools\[[1-9]`)
-	step("A key while the rest arrive", "", down, ` 2 of \d`)
-	step("Filling a picker with every cluster", "", "n", fmt.Sprintf(`(?s)Which cluster.* %d │`, size))
+	step("A key while the rest arrive", "", "/", `enter keep`)
+	step("Filling a picker with every cluster", "\r", "n", fmt.Sprintf(`(?s)Which cluster.* %d │`, size))
 }
 
 var timedCommands = []string{

@@ -24,6 +24,7 @@ import (
 const (
 	width, height = 160, 48
 	patience      = time.Minute
+	frameTime     = time.Second / 120
 	down          = "\x1b[B"
 	ctrlR         = "\x12"
 )
@@ -135,6 +136,14 @@ func (term *terminal) press(keys string) time.Time {
 	_, err := io.WriteString(term.tty, keys)
 	check(term.t, err)
 	return at
+}
+
+// typeSlowly presses keys as a person does, and out of step with the frames.
+func (term *terminal) typeSlowly(keys string) {
+	for _, key := range keys {
+		term.press(string(key))
+		term.rest(150*time.Millisecond + rand.N(frameTime))
+	}
 }
 
 // answer times keys until the screen matches a pattern that it does not yet match.

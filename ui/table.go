@@ -183,6 +183,17 @@ func (t *Table[R]) Mark(row R, marked bool) {
 	}
 }
 
+// MarkAll marks every row, or unmarks them if all are marked.
+func (t *Table[R]) MarkAll() {
+	mark := slices.ContainsFunc(t.rows, func(row R) bool { return !t.IsMarked(row) })
+	if len(t.marks) == 0 {
+		t.marks = make(map[string]bool, len(t.rows))
+	}
+	for _, row := range t.rows {
+		t.Mark(row, mark)
+	}
+}
+
 // IsMarked reports whether a row is marked.
 func (t *Table[R]) IsMarked(row R) bool { return t.marks[t.Key(row)] }
 
@@ -200,7 +211,10 @@ func (t *Table[R]) Marked(rows []R) []R {
 // KeepMarks takes the mark off every row that is not among those.
 func (t *Table[R]) KeepMarks(rows []R) {
 	kept := t.Marked(rows)
-	clear(t.marks)
+	if len(kept) == len(t.marks) {
+		return
+	}
+	t.marks = make(map[string]bool, len(kept))
 	for _, row := range kept {
 		t.Mark(row, true)
 	}

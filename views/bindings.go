@@ -53,7 +53,7 @@ func generalBindings() []binding {
 		bind(listing, "filter", "filter by text, column:value or !text", (*model).startFilter, "/"),
 		bind(listing, "sort", "sort by a column", (*model).chooseSort, "S"),
 		bind(listing, "mark", "mark the row, to act on several together", onPage((*page).toggleMark), "space"),
-		bind(listing, "mark-all", "mark every row shown", onPage((*page).markAll), "ctrl+a"),
+		bind(listing, "mark-all", "mark every row shown", onPage(func(p *page) { p.table.MarkAll() }), "ctrl+a"),
 		bind(listing, "describe", "show all details of the row", (*model).describe, "d"),
 		bind(listing, "copy", "copy the name, or an image's pull reference", func(m *model) tea.Cmd { return m.copyChosen(copyText) }, "c"),
 		bind(listing, "copy-id", "copy the ID", func(m *model) tea.Cmd { return m.copyChosen(copyID) }, "i"),

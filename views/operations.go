@@ -77,7 +77,7 @@ func operationRows(info *cloud.KindInfo, last inventory.Snapshot, list []*cloud.
 			rows[i] = inventory.NewRows(info, list[i:i+1])[0]
 		}
 	}
-	return inventory.Snapshot{Rows: rows, Version: last.Version + 1}
+	return inventory.Snapshot{Rows: rows, Version: last.Version + 1, Listing: last.Listing + 1}
 }
 
 // track takes the journal's present state, and announces what has changed in it.

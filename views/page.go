@@ -39,10 +39,10 @@ type order struct {
 
 // arrangement is one version of a feed's rows in a page's order. It never changes.
 type arrangement struct {
-	version int
-	order   order
-	rows    []*inventory.Row
-	summary summary
+	version, listing int
+	order            order
+	rows             []*inventory.Row
+	summary          summary
 }
 
 // arrange takes time in step with the rows, so it belongs off the main loop.
@@ -54,7 +54,7 @@ func arrange(info *cloud.KindInfo, snapshot inventory.Snapshot, o order) *arrang
 	if o.column >= 0 {
 		rows = inventory.Sorted(info, rows, o.column, o.descending)
 	}
-	return &arrangement{version: snapshot.Version, order: o, rows: rows, summary: summarise(rows)}
+	return &arrangement{version: snapshot.Version, listing: snapshot.Listing, order: o, rows: rows, summary: summarise(rows)}
 }
 
 func nodesOf(poolID string, nodes []*inventory.Row) []*inventory.Row {
@@ -90,8 +90,10 @@ func (p *page) setRows(a *arrangement) {
 	arriving := !p.moved && snapshot.Loading && !snapshot.Stale()
 	following := p.info.NewestFirst && (len(p.info.Actions) == 0 || p.info.Kind == cloud.Operations)
 	rewind := p.table.Cursor() == 0 && (arriving || following) && !p.table.Seeking()
+	if was := p.arranged; was == nil || a.listing != was.listing || a.order != was.order {
+		p.table.KeepMarks(a.rows)
+	}
 	p.arranged = a
-	p.table.KeepMarks(a.rows)
 	p.applyFilter()
 	if rewind {
 		p.table.MoveTo(0)
@@ -151,14 +153,5 @@ func (p *page) toggleMark() {
 	if row, ok := p.table.Selected(); ok {
 		p.table.Mark(row, !p.table.IsMarked(row))
 		p.move(1)
-	}
-}
-
-// markAll marks the rows that the filter leaves, or unmarks them if all are marked.
-func (p *page) markAll() {
-	rows := p.table.Rows()
-	mark := len(p.table.Marked(rows)) < len(rows)
-	for _, row := range rows {
-		p.table.Mark(row, mark)
 	}
 }

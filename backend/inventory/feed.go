@@ -60,8 +60,8 @@ type Feed struct {
 	// snapshot has them they are lent, and must not be changed.
 	rows           []*Row
 	arranged, lent bool
-	// version counts the changes to rows.
-	version int
+	// version counts the changes to rows, and listing those that are not fills.
+	version, listing int
 	// unsaved holds the accounts whose lists differ from those in the cache.
 	unsaved map[string]bool
 }
@@ -88,8 +88,8 @@ func (s *source) settled() bool { return !s.busy && !s.dirty && s.err == nil && 
 type Snapshot struct {
 	// Rows are in their kind's order, and must not be changed.
 	Rows []*Row
-	// Version changes when Rows do.
-	Version int
+	// Version changes when Rows do, and Listing when any may have come or gone.
+	Version, Listing int
 	// Loading is true until every source has answered or failed once.
 	Loading bool
 	// Problems are the sources that failed. Their earlier rows are kept.
@@ -161,7 +161,7 @@ func (f *Feed) spawn(work func()) {
 func (f *Feed) Snapshot() Snapshot {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	snapshot := Snapshot{Version: f.version, Loading: !f.loaded, Updated: f.updated, stale: map[string]bool{}}
+	snapshot := Snapshot{Version: f.version, Listing: f.listing, Loading: !f.loaded, Updated: f.updated, stale: map[string]bool{}}
 	for key, s := range f.unsettled {
 		if s.err != nil {
 			snapshot.Problems = append(snapshot.Problems, Problem{s.ref, s.err})
@@ -309,6 +309,7 @@ func (f *Feed) accept(b batch) {
 func (f *Feed) take(s *source, listed []cloud.Resource, rows []*Row) {
 	s.listed, s.rows = listed, rows
 	f.version++
+	f.listing++
 	f.arranged, f.unsaved[s.ref.Account] = false, true
 	s.refill(f.info)
 }

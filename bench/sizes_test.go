@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -51,10 +50,11 @@ func TestByFleetSize(t *testing.T) {
 	for _, size := range fleetSizes {
 		t.Run(fmt.Sprint(size), func(t *testing.T) {
 			config := startSandbox(t, "--clusters", fmt.Sprint(size), "--op-time", "10ms")
+			timed := func(name string, took float64) { dashboard.add(name, size, took) }
 			var p program
 			for range *runs {
 				p = newFlotilla(t, config)
-				tour(p, size, func(name string, took float64) { dashboard.add(name, size, took) }, func(peak float64) { memory.add("The dashboard", size, peak) })
+				memory.add("The dashboard", size, tour(p, size, timed))
 			}
 			for _, c := range timedCommands {
 				for range *runs {
@@ -65,6 +65,7 @@ func TestByFleetSize(t *testing.T) {
 			p.fillJournal(size)
 			for range *runs {
 				commands.add("`ops`, with that long a history", size, p.time("ops"))
+				tourHistory(p, size, timed)
 			}
 		})
 	}
@@ -73,55 +74,20 @@ func TestByFleetSize(t *testing.T) {
 	memory.report("Peak memory, in MiB")
 }
 
-// tour starts a dashboard with an empty cache and then with a full one, and goes
-// through the screens whose work can depend on the size of the fleet.
-func tour(p program, size int, timed func(name string, took float64), peaked func(mib float64)) {
-	counted := fmt.Sprintf(`Clusters\[%d\]`, size)
-	term := p.open()
-	timed("All rows, with an empty cache", ms(term.await(counted).at.Sub(term.started)))
-	term.settleOn(counted)
-	peak := term.peakMiB()
-	term.stop()
-
-	term = p.open()
-	defer term.stop()
-	timed("First rows, from the cache", ms(term.await(firstRows).at.Sub(term.started)))
-	term.settleOn(counted)
-	// step presses keys that lead up to a timed one.
-	step := func(name, before, key, shows string) {
-		term.typeSlowly(before)
-		timed(name, term.answer(key, shows))
-		term.rest(300*time.Millisecond + rand.N(frameTime))
-	}
-	step("Going to the last row", "", "G", fmt.Sprintf(`%d of %[1]d`, size))
-	step("Marking every row", "g", "\x01", `\d marked`)
-	step("A key of the filter", "\x1b/0004", "2", `\[1/\d+\]`)
-	step("Clearing the filter", "", "\x1b", counted)
-	step("Opening the palette", "", ":", `Jump`)
-	step("A key of the palette", "fleet-0007", "7", `▸ fleet-00077 +cluster in`)
-	step("Jumping to a cluster", "", "\r", `─ fleet-00077 ─`)
-	step("Opening its pools", "", "\r", `Pools\[[1-9]`)
-	step("Sorting by age", "1gSage", "\r", `alibaba +alibaba .*\n.* otc +otc `)
-	step("A wizard's first step", "n\r", "\r", `● Basics`)
-	peaked(max(peak, term.peakMiB()))
-	step("The first pools of the whole fleet", "\x1b\x1b\x1b", "2", `Pools\[[1-9]`)
-	step("A key while the rest arrive", "", "/", `enter keep`)
-	step("Filling a picker with every cluster", "\r", "n", fmt.Sprintf(`(?s)Which cluster.* %d │`, size))
-}
-
 var timedCommands = []string{
 	"get clusters", "get clusters -o json", "get clusters -o yaml", "get clusters -o csv", "get clusters --filter tags:env=prod",
 	"get pools -c fleet-00042", "describe cluster fleet-00042", "kubeconfig fleet-00042 --stdout",
-	"create -f ../docs/examples/otc.yaml --dry-run", "scale workers -c fleet-00042 --nodes 9 --dry-run",
+	"create -f alibaba.yaml --dry-run", "create -f tencent.yaml --dry-run", "create -f otc.yaml --dry-run",
+	"scale workers -c fleet-00042 --nodes 9 --dry-run",
 	"edit cluster fleet-00042 --set description=new --dry-run", "upgrade cluster fleet-00004 --dry-run", "delete cluster fleet-00042 --dry-run",
 	"doctor", "__complete describe cluster fleet-0004",
 }
 
-// time runs a command whose output nobody reads.
+// time runs, among the example specs, a command whose output nobody reads.
 func (p program) time(line string) float64 {
 	var problems bytes.Buffer
 	cmd, start := p.command(strings.Fields(line)...), time.Now()
-	cmd.Stderr = &problems
+	cmd.Dir, cmd.Stderr = filepath.Join("..", "docs", "examples"), &problems
 	if err := cmd.Run(); err != nil {
 		p.t.Fatalf("%s: %v\n%s", line, err, &problems)
 	}

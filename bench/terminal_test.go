@@ -26,6 +26,8 @@ const (
 	patience      = time.Minute
 	frameTime     = time.Second / 120
 	down          = "\x1b[B"
+	enter, esc    = "\r", "\x1b"
+	ctrlA         = "\x01"
 	ctrlR         = "\x12"
 )
 

@@ -10,6 +10,7 @@ import (
 	"flotilla/backend/inventory"
 	"flotilla/backend/plans"
 	"flotilla/backend/spec"
+	"flotilla/backend/transport"
 )
 
 // Proposal is a plan that waits for its confirmation.
@@ -29,6 +30,9 @@ func (e *ReplannedError) Error() string {
 	return e.Proposal.Target.Path() + " changed after the plan was made"
 }
 
+// Recent lets the look-ups of one form, or the parts of one plan, share their reads.
+type Recent = transport.Recent
+
 // Plan works out what a draft would do, from the cloud's present state. It
 // sends no write. Bad input gives spec.Faults.
 func (b *Backend) Plan(ctx context.Context, draft *Draft) (*Proposal, error) {
@@ -36,6 +40,7 @@ func (b *Backend) Plan(ctx context.Context, draft *Draft) (*Proposal, error) {
 	if err != nil {
 		return nil, err
 	}
+	ctx = new(Recent).Into(ctx)
 	d, verb := draft.Clone(), draft.Action.Verb
 	planner := s.Provider.Planners[cloud.Feature{Kind: d.Kind, Verb: verb}]
 	target, err := s.Get(ctx, d.Target)

@@ -83,6 +83,11 @@ func (c *Client) Do(ctx context.Context, call Call) (*Reply, error) {
 		return c.read(ctx, call)
 	}
 	key := fmt.Sprint(c.writes.Load(), " ", call.Region, " ", call.Name, " ", call.Key)
+	return recalled(ctx, c, key, func() (*Reply, error) { return c.share(ctx, key, call) })
+}
+
+// share makes a read, or joins one like it that is in flight.
+func (c *Client) share(ctx context.Context, key string, call Call) (*Reply, error) {
 	for {
 		select {
 		case <-ctx.Done():

@@ -33,6 +33,7 @@ func Pages[T any](ctx context.Context, size int, id func(T) string, fetch func(c
 		if err != nil || whole {
 			return items, err
 		}
+		ctx = afresh(ctx)
 	}
 	return nil, cloud.Errorf(cloud.Uncertain, "the list's pages do not add up to its total")
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 
+	"flotilla/backend"
 	"flotilla/backend/cloud"
 	"flotilla/ui/form"
 )
@@ -46,6 +47,7 @@ type lookups struct {
 	at      cloud.Ref
 	known   map[string]*lookup
 	arrived func(*lookup)
+	recent  *backend.Recent
 }
 
 func (ls *lookups) peek(question cloud.Lookup) *lookup {
@@ -62,12 +64,17 @@ func (ls *lookups) ask(question cloud.Lookup) {
 }
 
 func (ls *lookups) askAgain(question cloud.Lookup) {
-	if l := ls.known[question.Key()]; l != nil && l.loading {
+	last := ls.known[question.Key()]
+	if last != nil && last.loading {
 		return
 	}
+	if last != nil || ls.recent == nil {
+		ls.recent = new(backend.Recent)
+	}
+	recent := ls.recent
 	ls.known[question.Key()] = &lookup{loading: true}
 	ls.m.async(func(ctx context.Context) func() {
-		l := answered(ls.m.backend.Lookup(ctx, ls.at, question))
+		l := answered(ls.m.backend.Lookup(recent.Into(ctx), ls.at, question))
 		l.forPicker() // here, so that opening the picker takes no time
 		return func() {
 			ls.known[question.Key()] = l

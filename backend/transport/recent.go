@@ -1,0 +1,54 @@
+package transport
+
+import (
+	"context"
+	"sync"
+	"time"
+)
+
+// recentFor is how long a reply stands for a read like its own.
+const recentFor = 5 * time.Second
+
+// Recent holds the replies of one task, such as making a plan, whose parts would
+// otherwise each read the same lists. The zero Recent is empty.
+type Recent struct{ replies sync.Map }
+
+type recentKey struct{}
+
+// recency is a context's Recent. With renew, that takes replies but gives none.
+type recency struct {
+	*Recent
+	renew bool
+}
+
+// Into returns a context whose identical reads are sent once.
+func (r *Recent) Into(ctx context.Context) context.Context {
+	return context.WithValue(ctx, recentKey{}, recency{Recent: r})
+}
+
+// afresh returns a context whose reads are all sent.
+func afresh(ctx context.Context) context.Context {
+	r, _ := ctx.Value(recentKey{}).(recency)
+	return context.WithValue(ctx, recentKey{}, recency{r.Recent, true})
+}
+
+// recalled returns the context's recent reply to a client's read, or else asks.
+func recalled(ctx context.Context, c *Client, key string, ask func() (*Reply, error)) (*Reply, error) {
+	r, _ := ctx.Value(recentKey{}).(recency)
+	if r.Recent == nil {
+		return ask()
+	}
+	read := struct {
+		*Client
+		string
+	}{c, key}
+	if reply, ok := r.replies.Load(read); ok && !r.renew {
+		return reply.(*Reply), nil
+	}
+	reply, err := ask()
+	if err == nil {
+		r.replies.Store(read, reply)
+		time.AfterFunc(recentFor, func() { r.replies.CompareAndDelete(read, reply) })
+	}
+	return reply, err
+}

@@ -48,7 +48,8 @@ func pause(ctx context.Context, d time.Duration) bool {
 // listen waits for the backend's next change. A big fleet's changes are taken
 // less often, so that sorting them leaves time for reading them.
 func (m *model) listen() tea.Cmd {
-	ctx, signal, gap := m.ctx, m.b.Changed(), max(leastGap, 5*m.syncer.took)
+	ctx, signal, took := m.ctx, m.b.Changed(), m.syncer.took
+	gap := max(leastGap, took+min(4*took, 100*time.Millisecond))
 	return func() tea.Msg {
 		pause(ctx, gap)
 		select {

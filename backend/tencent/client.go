@@ -108,7 +108,7 @@ func exchange[T any](ctx context.Context, c *client, k keys, r request) (T, erro
 		Judge: judge,
 	})
 	if err == nil {
-		err = transport.Decode(reply.Body, &envelope)
+		err = transport.DecodeReply(reply.Body, &envelope)
 	}
 	return envelope.Response, err
 }

@@ -3,6 +3,7 @@ package transport
 import (
 	"errors"
 	"reflect"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -30,6 +31,19 @@ func Decode(body []byte, into any) error {
 		return Malformed("JSON of the expected shape")
 	}
 	return nil
+}
+
+// decoders has a place for each core. A fleet's replies come together, and decoding
+// all at once would end no sooner, but keep every thread from a key.
+var decoders = make(chan struct{}, runtime.GOMAXPROCS(0))
+
+// DecodeReply is Decode for a whole reply, of which a large one waits its turn.
+func DecodeReply(body []byte, into any) error {
+	if large := 16 << 10; len(body) > large {
+		decoders <- struct{}{}
+		defer func() { <-decoders }()
+	}
+	return Decode(body, into)
 }
 
 // Malformed returns the error for a reply that lacks something it must have.

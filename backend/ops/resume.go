@@ -16,7 +16,9 @@ func (r *Runner) Get(id string) (*cloud.Operation, error) {
 	}
 	r.scanning.Lock()
 	defer r.scanning.Unlock()
-	r.reload(id)
+	if r.mayHaveChanged(id) {
+		r.publish(r.journal.load(id))
+	}
 	op, _, _ := r.state(id)
 	return op, nil
 }

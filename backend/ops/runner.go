@@ -186,25 +186,30 @@ func (r *Runner) Scan() error {
 	if err != nil {
 		return err
 	}
+	// All are read before any is told of, so that a screen takes a long history once.
+	ids = slices.DeleteFunc(ids, func(id string) bool { return !r.mayHaveChanged(id) })
+	loaded := make([]*cloud.Operation, len(ids))
 	var reads sync.WaitGroup
-	for part := range slices.Chunk(ids, len(ids)/runtime.GOMAXPROCS(0)+1) {
+	for core, cores := 0, runtime.GOMAXPROCS(0); core < cores; core++ {
 		reads.Go(func() {
-			for _, id := range part {
-				r.reload(id)
+			for i := core; i < len(ids); i += cores {
+				loaded[i] = r.journal.load(ids[i])
 			}
 		})
 	}
 	reads.Wait()
+	for _, op := range loaded {
+		r.publish(op)
+	}
 	r.scanned = started
 	return nil
 }
 
-// reload reads an operation that another process may have changed. It needs
-// r.scanning.
-func (r *Runner) reload(id string) {
-	if op, d, _ := r.state(id); d == nil && (op == nil || !op.State.Final()) {
-		r.publish(r.journal.load(id))
-	}
+// mayHaveChanged reports whether another process may have written an operation since
+// it was read. The answer holds while r.scanning is held.
+func (r *Runner) mayHaveChanged(id string) bool {
+	op, d, _ := r.state(id)
+	return d == nil && (op == nil || !op.State.Final())
 }
 
 // Usually returns the median time of past operations like this one that were

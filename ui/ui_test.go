@@ -165,6 +165,29 @@ func TestMenuRanksNamesThenStartsThenScatteredLetters(t *testing.T) {
 	}
 }
 
+func TestScatteredLettersRankByHowTheyFall(t *testing.T) {
+	texts := []string{"upstairs-pod", "shop-prod-archive", "no match", "shop-prod", "sp-shop-prod"}
+	var ranking Ranking
+	for i, text := range texts {
+		if score, ok := Scatter(text, "shpr"); ok {
+			ranking.Add(i, score)
+		}
+	}
+	if got, want := ranking.Best(), []int{3, 1, 4}; !slices.Equal(got, want) {
+		t.Errorf("the order is %v, want %v", got, want)
+	}
+}
+
+func TestAMenuPicksOutWhatMatched(t *testing.T) {
+	theme := colourful(t)
+	for query, want := range map[string]string{"prod": "shop-[P][r][o][d]支", "sp支": "[s]ho[p]-Prod[支]", "dz": "shop-Prod支", "": "shop-Prod支"} {
+		open, _, _ := strings.Cut(theme.Accent.Render("x"), "x")
+		if got := strings.NewReplacer(open, "[", reset, "]").Replace(theme.highlight("shop-Prod支", query)); got != want {
+			t.Errorf("%q gave %s, want %s", query, got, want)
+		}
+	}
+}
+
 func TestKeymapRefusesWhatCouldNotWork(t *testing.T) {
 	screen := []Binding{{Name: "quit", Keys: []string{"q"}}, {Name: "delete", Keys: []string{"D"}}}
 	for _, test := range []struct {

@@ -13,13 +13,14 @@ func TestFilter(t *testing.T) {
 	shop := &cloud.Cluster{DeletionProtection: cloud.Some(true), Tags: map[string]string{"env": "Prod"}}
 	shop.ID, shop.Name, shop.Provider, shop.Status = "c0db12345", "Shop", "alibaba", cloud.Running
 	ledger := &cloud.Cluster{DeletionProtection: cloud.Some(false)}
-	ledger.ID, ledger.Name, ledger.Provider, ledger.Status = "cls-9", "账本-db", "tencent", cloud.Failed
+	ledger.ID, ledger.Name, ledger.Provider, ledger.Status = "cls-9Abc", "账本-db", "tencent", cloud.Failed
 	rows := inventory.NewRows(info, []*cloud.Cluster{shop, ledger})
 
 	for expression, want := range map[string]string{
 		"SHOP":                     "Shop",
 		"db":                       "账本-db",
 		"c0db12":                   "Shop",
+		"CLS-9AB":                  "账本-db",
 		"id:9":                     "账本-db",
 		"账本 !status:running":       "账本-db",
 		"provider:ali cloud:baba":  "Shop",

@@ -116,8 +116,9 @@ func (s *screen) filter(_ tea.Model, msg tea.Msg) tea.Msg {
 	if _, routine := msg.(Routine); !routine {
 		return msg
 	}
+	shown := s.shown
 	_, cmd := s.Update(msg)
-	if s.model.View() == s.shown {
+	if s.View() == shown {
 		return tea.BatchMsg{cmd}
 	}
 	return handled{cmd}
@@ -131,11 +132,13 @@ func (s *screen) Init() tea.Cmd {
 }
 
 func (s *screen) View() string {
+	defer unmuteOnPanic()
 	s.shown = s.model.View()
 	return s.shown
 }
 
 func (s *screen) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
+	defer unmuteOnPanic()
 	switch m := msg.(type) {
 	case handled:
 		return s, m.cmd

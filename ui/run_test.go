@@ -77,6 +77,10 @@ func TestTheTerminalIsRestoredAfterAPanic(t *testing.T) {
 	}
 }
 
+func TestAPanicSaysWhereItCameFrom(t *testing.T) {
+	startToy(t).Type("u", `ui\.toy\.Update`)
+}
+
 func TestTheTerminalIsRestoredAfterASignal(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
 		terminal := startToy(t)

@@ -37,6 +37,14 @@ func muteStderr() (restore func(), err error) {
 	return func() { os.Stderr = stderr }, nil
 }
 
+// unmuteOnPanic, when deferred, lets Bubble Tea print where a panic came from.
+func unmuteOnPanic() {
+	if p := recover(); p != nil {
+		os.Stderr = stderr
+		panic(p)
+	}
+}
+
 // The requests that Run passes on to the terminal.
 type (
 	// BellMsg rings the bell.

@@ -63,11 +63,17 @@ func (*client) planEditCluster(_ context.Context, cluster *cloud.Cluster, before
 	return plan, nil
 }
 
-// droppedVar holds the certificate's names that an update takes away.
-const droppedVar = "dropped"
+// namesVar holds the certificate's names from before an update.
+const namesVar = "names"
 
-func without(names, others []string) []string {
-	return lists.Only(names, func(name string) bool { return !slices.Contains(others, name) })
+func spellNames(names []string) string { return strings.Join(slices.Sorted(slices.Values(names)), " ") }
+
+// signedFor reports whether the certificate has taken the wanted names. Once its names
+// have changed, others that CCE adds by itself are no reason to wait.
+func signedFor(run *cloud.Run, wanted, names []string) bool {
+	before, noted := run.Vars[namesVar]
+	lacking := slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) })
+	return spellNames(names) == spellNames(wanted) || noted && !lacking && spellNames(names) != before
 }
 
 var updateClusterStep = cloud.StepDef[*client, clusterUpdate]{
@@ -78,7 +84,7 @@ var updateClusterStep = cloud.StepDef[*client, clusterUpdate]{
 			if err != nil {
 				return err
 			}
-			run.Vars[droppedVar] = strings.Join(without(w.Spec.CustomSan, *update.CustomSan), " ")
+			run.Vars[namesVar] = spellNames(w.Spec.CustomSan)
 		}
 		return c.write(ctx, updateCluster, run.Target, object[clusterUpdate]{Spec: update}, nil)
 	},
@@ -88,9 +94,7 @@ var updateClusterStep = cloud.StepDef[*client, clusterUpdate]{
 			return cloud.Progress{}, err
 		}
 		described := update.Description == nil || *update.Description == w.Spec.Description
-		// Names that CCE adds of its own are no reason to wait.
-		dropped := strings.Fields(run.Vars[droppedVar])
-		signed := update.CustomSan == nil || len(without(*update.CustomSan, w.Spec.CustomSan)) == 0 && len(without(dropped, w.Spec.CustomSan)) == len(dropped)
+		signed := update.CustomSan == nil || signedFor(run, *update.CustomSan, w.Spec.CustomSan)
 		return cloud.Progress{Done: described && signed}, nil
 	},
 }

@@ -140,11 +140,18 @@ func TestBadClustersAreRefusedBeforeAnyWrite(t *testing.T) {
 func TestCertificateNamesThatCCEAddsAreNotWaitedAway(t *testing.T) {
 	f := start(t)
 	cluster := f.Cluster("harbour")
-	f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=old.example.com")
-	f.rewrite(`"customSan":["new.example.com"`, `"customSan":["10.0.0.1","new.example.com"`)
-	op := f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=new.example.com")
-	if op.Vars["dropped"] != "old.example.com" {
-		t.Errorf("it waited for %q to go", op.Vars["dropped"])
+	f.rewrite(`"customSan":[`, `"customSan":["10.0.0.1",`)
+	f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=a.example.com,b.example.com")
+	f.Do(cloud.Clusters, cloud.Edit, cluster, "certificateNames=b.example.com")
+	wantJSON(t, f.writes()[1].Body, map[string]string{"spec>customSan": `["b.example.com"]`})
+}
+
+func TestOddEndpointsCostNoCluster(t *testing.T) {
+	f := start(t)
+	want := f.names(cloud.Clusters, nil)
+	f.rewrite(`"endpoints":`, `"endpoints":"none","formerly":`)
+	if got := f.names(cloud.Clusters, nil); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

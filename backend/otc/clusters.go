@@ -107,7 +107,8 @@ type endpoints struct {
 func (e *endpoints) UnmarshalJSON(data []byte) error {
 	type plain endpoints
 	if data[0] != '[' {
-		return json.Unmarshal(data, (*plain)(e))
+		_ = json.Unmarshal(data, (*plain)(e)) // anything else leaves them unknown
+		return nil
 	}
 	var list []struct {
 		plain
